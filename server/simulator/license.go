@@ -156,6 +156,9 @@ func (s *Simulator) Renew(id string, by time.Duration, mode ...Mode) (Event, err
 			l.ExpiresAt = now
 		}
 		l.ExpiresAt = l.ExpiresAt.Add(by)
+		if l.ExpiresAt.Year() > 9999 { // RFC 3339 has no later year
+			l.ExpiresAt = time.Date(9999, 12, 31, 23, 59, 59, 0, l.ExpiresAt.Location())
+		}
 	}, mode...)
 }
 

@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -81,7 +83,8 @@ func (s *Simulator) Settle(ctx context.Context) error {
 func (s *Simulator) SkipWaits() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for d := range s.unsettled {
+	byID := func(a, b *delivery) int { return cmp.Compare(a.ID, b.ID) }
+	for _, d := range slices.SortedFunc(maps.Keys(s.unsettled), byID) {
 		if d.timer != nil {
 			s.schedule(d, 0)
 		}
