@@ -92,7 +92,7 @@ func TestFailuresSpendSixAttempts(t *testing.T) {
 		},
 		"200 cut short": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "5000")
-			io.WriteString(w, strings.Repeat("x", 2000))
+			_, _ = io.WriteString(w, strings.Repeat("x", 2000))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -118,7 +118,7 @@ func TestSlowReceiverTimesOut(t *testing.T) {
 func TestOnlyPartOfAReplyIsKept(t *testing.T) {
 	sim, _ := start(t, simulator.Options{}, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("X-Long", strings.Repeat("é", 600))
-		io.WriteString(w, strings.Repeat("x", 3000))
+		_, _ = io.WriteString(w, strings.Repeat("x", 3000))
 	})
 	must(sim.Emit("ping", ""))
 	reply := afterAttempts(t, sim, 1).Reply
