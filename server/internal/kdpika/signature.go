@@ -87,12 +87,12 @@ func digest(secret, digits string, body []byte) []byte {
 	return mac.Sum(buf[:0])
 }
 
-// ClockOffset is how far t, in Unix seconds, lies ahead of now, in whole
-// seconds. It is negative for the past, and stops at about 292 years either way.
+// ClockOffset is our clock minus t, in whole seconds: positive if t, in Unix
+// seconds, lies in the past. It stops at about 292 years either way.
 func ClockOffset(t int64, now time.Time) time.Duration {
 	const most = math.MaxInt64 / int64(time.Second)
 	seconds := now.Unix()
-	return time.Duration(min(max(t, seconds-most), seconds+most)-seconds) * time.Second
+	return time.Duration(seconds-min(max(t, seconds-most), seconds+most)) * time.Second
 }
 
 // Fresh reports whether t is at most tolerance away from now.
