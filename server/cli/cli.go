@@ -3,7 +3,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -19,14 +18,26 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	root.AddCommand(
 		simulateCommand(),
+		workerCommand(),
+		sendCommand(),
+		statusCommand(),
+		searchCommand(),
+		consoleLinkCommand(),
+		eventsCommand(),
+		workCommand(),
+		queuesCommand(),
+		quarantineCommand(),
+		operationsCommand(),
+		licensesCommand(),
+		mappingsCommand(),
+		tokensCommand(),
+		auditCommand(),
+		restoreCommand(),
 	)
+	describeRoot(root)
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(stderr, "licensehook:", err)
-		return 1
-	}
-	return 0
+	return execute(ctx, root)
 }

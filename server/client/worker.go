@@ -102,6 +102,9 @@ func (c *Client) Run(ctx context.Context, worker Worker, handler Handler) error 
 	return err
 }
 
+// Check returns the error that Run would give for these settings, without calling the server.
+func (w Worker) Check() error { return w.complete() }
+
 // complete fills in the defaults and checks the rest.
 func (w *Worker) complete() error {
 	if w.Name == "" {
@@ -154,7 +157,7 @@ func (r *run) leaseAndDispatch(ctx context.Context) error {
 			<-r.slots
 		}
 		perBatchTime := int64(len(reply.Items)) * int64(batchTime) / max(int64(time.Since(began)), 1)
-		ahead = int(min(perBatchTime, int64(2*ahead+1), maxAhead))
+		ahead = int(min(perBatchTime, int64(2*ahead+1), int64(2*len(reply.Items)), maxAhead))
 	}
 	return nil
 }
@@ -237,8 +240,8 @@ func (r *run) work(item *Item) {
 		r.Logger.Warn("the handler stopped because its lease was lost", "item", item.Id, "error", err)
 		r.release(item)
 	default:
-		if errors.Is(cause, ErrShutdown) && errors.Is(err, context.Canceled) {
-			err = RetryAfter(time.Second, fmt.Errorf("%w: %w", cause, err))
+		if errors.Is(cause, ErrShutdown) {
+			err = RetryAfter(time.Second, fmt.Errorf("stopped at shutdown: %w", err))
 		}
 		r.Logger.Warn("the handler failed", "item", item.Id, "attempt", item.Attempt, "error", err)
 		r.reports <- report{item, failure(err)}

@@ -1,0 +1,188 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+
+	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
+)
+
+// rpc describes a command that makes one kind of call. Its methods below turn the
+// description into a command: one record, a list, a body or a bulk action.
+type rpc struct {
+	use         string // the name, then the argument if there is one
+	short, long string
+	examples    []string
+	method      string
+	arg         string // the request's field that the argument sets
+	flags       []fieldFlag
+	confirm     string // a question to ask first, with %s for the argument
+	timeout     time.Duration
+}
+
+// newMessages returns an empty request and reply for the method.
+func (r rpc) newMessages() (request, reply protoreflect.Message) {
+	name := protoreflect.FullName(strings.ReplaceAll(r.method[1:], "/", "."))
+	found, err := protoregistry.GlobalFiles.FindDescriptorByName(name)
+	if err != nil {
+		panic(err) // the name is a generated constant
+	}
+	method := found.(protoreflect.MethodDescriptor)
+	in, _ := protoregistry.GlobalTypes.FindMessageByName(method.Input().FullName())
+	out, _ := protoregistry.GlobalTypes.FindMessageByName(method.Output().FullName())
+	return in.New(), out.New()
+}
+
+func (r rpc) call(s *session, request protoreflect.Message) (protoreflect.Message, error) {
+	_, reply := r.newMessages()
+	return reply, s.Conn().Invoke(s.ctx, r.method, request.Interface(), reply.Interface())
+}
+
+// command builds what all kinds share. addFlags may add flags of its own.
+func (r rpc) command(addFlags func(*cobra.Command, protoreflect.Message), run func(*session, protoreflect.Message) error) *cobra.Command {
+	request, _ := r.newMessages()
+	names := strings.Fields(r.use)[1:]
+	cmd := &cobra.Command{Use: r.use, Short: r.short, Long: r.long, Example: exampleLines(r.examples...), Args: namedArgs(names...)}
+	bindFlags(cmd, request, r.flags)
+	if addFlags != nil {
+		addFlags(cmd, request)
+	}
+	if r.confirm != "" {
+		addYesFlag(cmd)
+	}
+	return withSession(cmd, cmp.Or(r.timeout, usualTimeout), func(s *session, args []string) error {
+		for _, arg := range args {
+			if err := (&fieldValue{message: request, field: fieldNamed(request, r.arg)}).Set(arg); err != nil {
+				return exitWith(exitUsage, "invalid %s %q: %w", names[0], arg, err)
+			}
+		}
+		if r.confirm != "" {
+			if err := s.confirm(fmt.Sprintf(r.confirm, args[0])); err != nil {
+				return err
+			}
+		}
+		return run(s, request)
+	})
+}
+
+// record prints the reply field by field.
+func (r rpc) record() *cobra.Command {
+	return answer(r, func(s *session, reply proto.Message) { s.out.record(reply) })
+}
+
+// answer prints the reply in the command's own words.
+func answer[Reply proto.Message](r rpc, forPeople func(*session, Reply)) *cobra.Command {
+	return r.command(nil, func(s *session, request protoreflect.Message) error {
+		reply, err := r.call(s, request)
+		if err != nil {
+			return err
+		}
+		return s.show(reply.Interface(), func() { forPeople(s, reply.Interface().(Reply)) })
+	})
+}
+
+// body prints a body's exact bytes, unless a terminal would act on them.
+func (r rpc) body() *cobra.Command {
+	r.long = r.short + ".\n\nA pipe or a file gets the exact bytes. A terminal gets control characters as\nescapes. The read goes into the audit log."
+	return answer(r, func(s *session, reply interface {
+		proto.Message
+		GetBody() []byte
+	}) {
+		if isTerminal(s.cmd.OutOrStdout()) {
+			fmt.Fprintln(s.out, safeLines(strings.TrimSuffix(string(reply.GetBody()), "\n")))
+		} else {
+			_, _ = s.out.Write(reply.GetBody()) // the error stays in out
+		}
+	})
+}
+
+// bulk counts what the filter flags match, asks, and then acts.
+// The noun and verb complete "3 items match. Retry them?".
+func (r rpc) bulk(one, many, verb string, filters ...fieldFlag) *cobra.Command {
+	var dryRun bool
+	r.timeout = bulkTimeout
+	r.long += "\n\nIt needs at least one filter and a note. It shows the count first and asks; off a\nterminal it needs --yes."
+	addFlags := func(cmd *cobra.Command, request protoreflect.Message) {
+		bindFlags(cmd, request.Mutable(fieldNamed(request, "filter")).Message(), filters)
+		bindFlags(cmd, request, []fieldFlag{optional("note", "note", "why, for the audit log (required, except in a dry run)")})
+		cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only count what matches")
+		addYesFlag(cmd)
+		var names []string
+		for _, filter := range filters {
+			names = append(names, filter.name)
+		}
+		cmd.MarkFlagsOneRequired(names...)
+		cmd.MarkFlagsOneRequired("note", "dry-run")
+	}
+	return r.command(addFlags, func(s *session, request protoreflect.Message) error {
+		call := func(dry bool) (*pb.BulkResult, error) {
+			request.Set(fieldNamed(request, "dry_run"), protoreflect.ValueOfBool(dry))
+			reply, err := r.call(s, request)
+			return reply.Interface().(*pb.BulkResult), err
+		}
+		result, err := call(true)
+		if err != nil {
+			return err
+		}
+		count := countOf(result.Matched, one+" matches.", many+" match.")
+		if dryRun || result.Matched == 0 {
+			return s.show(result, func() { s.out.line("%s Nothing was changed.", count) })
+		}
+		s.remark("%s", count)
+		if err := s.confirm(verb + " all that match?"); err != nil {
+			return err
+		}
+		if result, err = call(false); err != nil {
+			return err
+		}
+		err = s.show(result, func() {
+			s.out.line("Changed %d of %s.", result.Changed, countOf(result.Matched, one, many))
+			for _, reason := range slices.Sorted(maps.Keys(result.Skipped)) {
+				s.out.line("Left %d: %s", result.Skipped[reason], reason)
+			}
+		})
+		if err == nil && len(result.Skipped) > 0 {
+			return exitError{status: exitRefused}
+		}
+		return err
+	})
+}
+
+func addYesFlag(cmd *cobra.Command) { cmd.Flags().BoolP("yes", "y", false, "go ahead without asking") }
+
+// confirm returns nil if the person agrees, or gave --yes.
+func (s *session) confirm(question string) error {
+	if yes, _ := s.cmd.Flags().GetBool("yes"); yes {
+		return nil
+	}
+	if !isTerminal(s.cmd.InOrStdin()) {
+		return exitWith(exitRefused, "nothing was changed: there is no terminal to ask on, so add --yes to go ahead")
+	}
+	fmt.Fprintf(s.cmd.ErrOrStderr(), "%s [y/N] ", safeCell(question))
+	typed := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(s.cmd.InOrStdin()).ReadString('\n') // no answer is no
+		typed <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-s.ctx.Done():
+		return context.Canceled
+	case line := <-typed:
+		if line == "y" || line == "yes" {
+			return nil
+		}
+		return exitError{exitRefused, errors.New("nothing was changed")}
+	}
+}

@@ -1,0 +1,30 @@
+package mappingcsv
+
+import (
+	"encoding/csv"
+	"io"
+)
+
+// Writer writes a file that Reader reads back exactly, and in which no cell is a formula.
+type Writer struct{ csv *csv.Writer }
+
+// NewWriter starts a file with its header.
+func NewWriter(w io.Writer) *Writer {
+	writer := &Writer{csv.NewWriter(w)}
+	_ = writer.csv.Write(columnNames[:]) // buffered: Flush reports a failure
+	return writer
+}
+
+// Write adds a row.
+func (w *Writer) Write(row Row) error {
+	for i, text := range row {
+		row[i] = encodeCell(text)
+	}
+	return w.csv.Write(row[:])
+}
+
+// Flush writes out what is buffered.
+func (w *Writer) Flush() error {
+	w.csv.Flush()
+	return w.csv.Error()
+}
