@@ -200,6 +200,10 @@ func DefaultQueue() *Queue {
 	}
 }
 
+// String keeps %s from walking into the maps, where fmt would take it for a
+// wrong verb and print each Secret without asking it.
+func (c *Config) String() string { return "configuration for " + c.DatabaseName() }
+
 // Postgres reports whether Database is a PostgreSQL URL rather than a file.
 func (c *Config) Postgres() bool {
 	return strings.HasPrefix(string(c.Database), "postgres://") || strings.HasPrefix(string(c.Database), "postgresql://")
