@@ -1,0 +1,62 @@
+import { create, fromJson, toJson } from "@bufbuild/protobuf";
+import type { DescMessage, JsonObject, JsonValue, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
+import { routes } from "./routes";
+
+export type Rpc = keyof typeof routes;
+export type Input<R extends Rpc> = MessageInitShape<(typeof routes)[R]["method"]["input"]>;
+export type Output<R extends Rpc> = MessageShape<(typeof routes)[R]["method"]["output"]>;
+
+export class ApiError extends Error {
+  /** The HTTP status, or 0 if no answer came. */
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const hasStatus = (error: unknown, status: number) => error instanceof ApiError && error.status === status;
+
+/** Lays a request out as the gateway reads it: path fields in the path, the rest in the query or the body. */
+export function encode<R extends Rpc>(rpc: R, input: Input<R>): { url: string; body?: string } {
+  const { method, verb, path } = routes[rpc];
+  const schema: DescMessage = method.input;
+  const fields = toJson(schema, create(schema, input), { useProtoFieldName: true }) as JsonObject;
+  const url = path.replace(/\{(\w+)\}/g, (_, name: string) => {
+    const value = (fields[name] ?? "") as string;
+    delete fields[name];
+    // A browser resolves dot segments even when they are escaped, and would call another route.
+    if (/^\.{0,2}$/.test(value)) throw new ApiError(400, `"${value}" cannot be used as an ID in a browser`);
+    return encodeURIComponent(value);
+  });
+  if (verb === "POST" || verb === "PUT") return { url, body: JSON.stringify(fields) };
+  const query = new URLSearchParams(fields as Record<string, string>).toString();
+  return { url: query ? `${url}?${query}` : url };
+}
+
+/** Hears of each call that found the sign-in gone. */
+export const signedOut = new EventTarget();
+
+const readTimeout = 30_000;
+
+/** Calls one RPC. The cookie authenticates it; only signing in passes a bearer token. */
+export async function call<R extends Rpc>(rpc: R, input: Input<R>, bearer?: string): Promise<Output<R>> {
+  const { method, verb } = routes[rpc];
+  const { url, body } = encode(rpc, input);
+  const headers = new Headers();
+  if (body) headers.set("Content-Type", "application/json");
+  if (bearer) headers.set("Authorization", `Bearer ${bearer}`);
+  // An action gets all the time it needs: giving up on it would not undo it.
+  const signal = verb === "GET" ? AbortSignal.timeout(readTimeout) : undefined;
+
+  const response = await fetch(url, { method: verb, headers, body, signal, cache: "no-store" }).catch(() => {
+    throw new ApiError(0, "licensehook does not answer. Check that it is running and that you can reach it.");
+  });
+  const json = (await response.json().catch(() => null)) as JsonValue;
+  if (response.ok && json) return fromJson(method.output, json, { ignoreUnknownFields: true }) as Output<R>;
+
+  if (response.status === 401 && !bearer) signedOut.dispatchEvent(new Event("signedout"));
+  const message = (json as { message?: string } | null)?.message;
+  throw new ApiError(response.status, message || `The answer (HTTP ${response.status}) did not come from licensehook.`);
+}

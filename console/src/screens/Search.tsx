@@ -1,0 +1,85 @@
+import { SearchX } from "lucide-react";
+import { useEffect } from "react";
+import { useApi } from "../api/queries";
+import { SearchRequestSchema, type SearchHit } from "../api/types";
+import { useLinks } from "../app/links";
+import { navigate, useFilter } from "../app/router";
+import { capital } from "../text/format";
+import { accesses } from "../text/words";
+import { Page } from "../ui/Page";
+import { Empty, Loaded } from "../ui/states";
+import { Table, useSourceColumn } from "../ui/Table";
+import { Badge, Id } from "../ui/values";
+
+const matches: Record<string, string> = {
+  event_id: "Event ID",
+  license_id: "License ID",
+  order_id: "Order",
+  customer_id: "Customer ID",
+  email: "Email address",
+};
+
+/** The one hit to land on. The page of an event or a license leads on to its quarantine entries and operations. */
+function landing(hits: SearchHit[]) {
+  const main = hits.filter((hit) => hit.kind === "event" || hit.kind === "license");
+  const candidates = main.length > 0 ? main : hits;
+  const distinct = new Set(candidates.map((hit) => `${hit.kind}/${hit.source}/${hit.id}`));
+  return distinct.size === 1 ? candidates[0] : undefined;
+}
+
+export function SearchScreen() {
+  const request = useFilter(SearchRequestSchema);
+  const search = useApi("search", request, { poll: false });
+  const links = useLinks();
+  const sourceColumn = useSourceColumn();
+  const link = ({ kind, source, id }: SearchHit) =>
+    kind === "event" || kind === "license"
+      ? links[kind](source, id)
+      : `/${kind === "operation" ? "operations" : kind}/${id}`;
+
+  const only = search.data && landing(search.data.hits);
+  const target = only && link(only);
+  useEffect(() => {
+    if (target) navigate(target, { replace: true });
+  }, [target]);
+
+  return (
+    <Page title="Search" about={<Id>{request.query}</Id>}>
+      <div className="card">
+        <Loaded query={search} rows={3}>
+          {({ hits }) => (
+            <Table
+              rows={hits}
+              rowKey={(hit) => `${link(hit)} ${hit.matched}`}
+              link={link}
+              columns={[
+                { name: "Record", cell: (hit) => <Id>{hit.id}</Id> },
+                { name: "Kind", cell: (hit) => capital(hit.kind) },
+                sourceColumn,
+                { name: "Matched", cell: (hit) => matches[hit.matched] ?? hit.matched },
+                { name: "Now", kind: "wide", cell: (hit) => hit.kind === "license" && <LicenseNow hit={hit} /> },
+              ]}
+              empty={
+                <Empty title="Nothing matches" icon={SearchX}>
+                  Search takes a whole ID, not part of one. An order is found once a license is mapped to it, and an
+                  email address once its license was fetched.
+                </Empty>
+              }
+            />
+          )}
+        </Loaded>
+      </div>
+    </Page>
+  );
+}
+
+function LicenseNow({ hit }: { hit: SearchHit }) {
+  const license = useApi("getLicense", { source: hit.source, licenseId: hit.id }, { poll: false }).data;
+  return (
+    license && (
+      <>
+        <Badge of={accesses[license.access]} /> {[license.productId, license.plan].filter(Boolean).join(" · ")}
+      </>
+    )
+  );
+}

@@ -1,0 +1,195 @@
+import { call } from "../../api/client";
+import { useApi } from "../../api/queries";
+import { WorkState, type License } from "../../api/types";
+import { useLinks } from "../../app/links";
+import { Link, useParam } from "../../app/router";
+import { useCaller } from "../../app/session";
+import { plural, sentence } from "../../text/format";
+import { accesses } from "../../text/words";
+import { Action, ActionDialog } from "../../ui/Dialog";
+import { Card, Columns, Facts, Page } from "../../ui/Page";
+import { Loaded, Notice } from "../../ui/states";
+import { Id, None, Time, useNow } from "../../ui/values";
+import { OpenEntries } from "../quarantine/OpenEntries";
+import { MappingButtons, MappingDialog, orderLine } from "./mapping";
+import { ReconcileButton } from "./reconcile";
+import { Timeline } from "./Timeline";
+import { explainAccess } from "./verdict";
+
+export function LicenseScreen({ id }: { id: string }) {
+  const source = useParam("source");
+  const query = useApi("getLicense", { source, licenseId: id });
+  // A license that we never heard of can be fetched too: its webhook may have been lost.
+  const actions = !query.isPending && (
+    <>
+      {query.data && <Action opens={<Erase license={query.data} />}>Erase personal data</Action>}
+      <ReconcileButton source={source} licenseId={id} look="primary" />
+    </>
+  );
+  return (
+    <Page title={id} isId back={["Licenses", "/licenses"]} actions={actions}>
+      <Loaded query={query}>{(license) => <LicenseRecord license={license} />}</Loaded>
+    </Page>
+  );
+}
+
+function LicenseRecord({ license }: { license: License }) {
+  const { source, licenseId } = license;
+  const { name, tone } = accesses[license.access];
+  const now = useNow();
+  const side = (
+    <>
+      <MappingCard license={license} />
+      <VendorCard license={license} />
+    </>
+  );
+  return (
+    <>
+      <Notice tone={tone} title={`Access is ${name.toLowerCase()}`}>
+        <p>
+          {explainAccess(license, now)}{" "}
+          {license.fetchedAt && (
+            <>
+              Fetched <Time at={license.fetchedAt} />.
+            </>
+          )}
+        </p>
+      </Notice>
+      {license.lastError && (
+        <Notice tone="bad" title="The license cannot be fetched">
+          <p>
+            {sentence(license.lastError)}{" "}
+            {license.failingSince && (
+              <>
+                The first failure was <Time at={license.failingSince} />.
+              </>
+            )}
+          </p>
+        </Notice>
+      )}
+      <DeadWork license={license} />
+      <OpenEntries source={source} licenseId={licenseId} />
+      <Columns side={side}>
+        <Timeline source={source} licenseId={licenseId} />
+      </Columns>
+    </>
+  );
+}
+
+/** Access may be granted here while the customer has none, because a worker never acted on it. */
+function DeadWork({ license: { source, licenseId } }: { license: License }) {
+  const links = useLinks();
+  const item = useApi("listWorkItems", { source, licenseId, state: WorkState.DEAD, pageSize: 1 }).data?.items[0];
+  if (!item) return null;
+  const see = (
+    <Link className="button" to={links.list("/work", source, { license_id: licenseId, state: "dead" })}>
+      See dead work
+    </Link>
+  );
+  return (
+    <Notice tone="bad" title={`Work for this license is dead in ${item.queue}`} actions={see}>
+      <p>Your own systems may not know of its latest state.</p>
+    </Notice>
+  );
+}
+
+function MappingCard({ license }: { license: License }) {
+  const { source, licenseId, mapped } = license;
+  const query = useApi("getMapping", { source, licenseId }, { enabled: mapped });
+  const links = useLinks();
+  if (!mapped) {
+    const map = (
+      <Action look="small" opens={<MappingDialog license={license} />}>
+        Map license
+      </Action>
+    );
+    return (
+      <Card title="Mapping" actions={map}>
+        <p className="inset muted">
+          None yet. Queues that wait for a mapping hold this license's work until you say whose it is.
+        </p>
+      </Card>
+    );
+  }
+  const others = (name: string, value: string, text = value) =>
+    value && (
+      <Link to={links.list("/mappings", source, { [name]: value })}>
+        <Id>{text}</Id>
+      </Link>
+    );
+  return (
+    <Card title="Mapping" actions={query.data && <MappingButtons mapping={query.data} />}>
+      <Loaded query={query} rows={2}>
+        {(mapping) => (
+          <Facts
+            of={{
+              Order: others("order_id", mapping.orderId, orderLine(mapping)),
+              Customer: others("customer_id", mapping.customerId),
+              Note: mapping.note,
+              Changed: <Time at={mapping.updatedAt} />,
+              Operations: mapping.orderId && (
+                <Link to={links.list("/operations", source, { order_id: mapping.orderId })}>All of this order</Link>
+              ),
+            }}
+          />
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function VendorCard({ license }: { license: License }) {
+  const { mayOperate } = useCaller();
+  const { customer, fetchedAt } = license;
+  const holder = customer && (
+    <>
+      <bdi>{customer.name}</bdi>
+      <small>{customer.email}</small>
+      <small>{customer.id}</small>
+    </>
+  );
+  return (
+    <Card title="At the vendor">
+      <Facts
+        of={{
+          Status: license.status || <None>Not fetched</None>,
+          Product: license.productId && <Id>{license.productId}</Id>,
+          Plan: license.plan,
+          Customer: license.erased ? <None>Erased</None> : mayOperate ? holder : <None>Hidden from viewers</None>,
+          Starts: license.startsAt && <Time at={license.startsAt} as="both" />,
+          Expires: fetchedAt && <Time at={license.expiresAt} as="both" none="Never" />,
+          Devices: license.maxDevices?.toString(),
+          Features: license.featuresJson && <Id>{license.featuresJson}</Id>,
+          Fetched: <Time at={fetchedAt} as="both" none="Never" />,
+          "Next fetch": license.nextFetchAt && <Time at={license.nextFetchAt} />,
+          Version: license.version > 0n && <Id>{license.version.toString()}</Id>,
+          Source: license.source,
+        }}
+      />
+    </Card>
+  );
+}
+
+function Erase({ license: { source, licenseId } }: { license: License }) {
+  return (
+    <ActionDialog
+      title="Erase personal data"
+      confirm="Erase for good"
+      note="required"
+      danger
+      run={async (text) => {
+        const { bodies } = await call("eraseLicense", { source, licenseId, note: text("note") });
+        return `Erased, along with ${plural(bodies, "body", "bodies")}.`;
+      }}
+    >
+      <p>
+        For <Id>{licenseId}</Id>, this removes the bodies of its events and quarantine entries, the customer's details,
+        the mapping's customer and note, operation results and workers' error texts.
+      </p>
+      <p>
+        <strong>It cannot be undone.</strong> IDs, hashes and access stay, and so do copies in backups. Keep the
+        person's name out of the note.
+      </p>
+    </ActionDialog>
+  );
+}

@@ -1,0 +1,102 @@
+import { useApi } from "../../api/queries";
+import { WorkState, type TimelineEntry } from "../../api/types";
+import { Link, useParam } from "../../app/router";
+import { accesses, operationStates, workStates } from "../../text/words";
+import { Card, Step } from "../../ui/Page";
+import { Empty, Loaded } from "../../ui/states";
+import { Pager } from "../../ui/Table";
+import { Badge, Id, IdLink, None, Time } from "../../ui/values";
+import { ResolveButton } from "../operations/actions";
+import { Remedy } from "../work/actions";
+import { Why } from "../work/WorkTable";
+
+export function Timeline({ source, licenseId }: { source: string; licenseId: string }) {
+  const query = useApi("getTimeline", { source, licenseId, pageToken: useParam("page_token") });
+  return (
+    <Card title="Timeline">
+      <Loaded query={query}>
+        {({ entries, nextPageToken }) => (
+          <>
+            {entries.length === 0 ? (
+              <Empty title="Nothing has happened yet" />
+            ) : (
+              <ol className="steps timeline">
+                {entries.map((entry, i) => (
+                  <Entry key={i} source={source} entry={entry} />
+                ))}
+              </ol>
+            )}
+            <Pager next={nextPageToken} />
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function Entry({ source, entry: { at, entry } }: { source: string; entry: TimelineEntry }) {
+  const when = <Time at={at} as="clock" />;
+  const kind = (name: string) => <span className="step-kind">{name}</span>;
+  switch (entry.case) {
+    case "event": {
+      const { type, eventId } = entry.value;
+      const head = (
+        <>
+          {kind("Event")} <Id>{type}</Id> <IdLink kind="event" source={source} id={eventId} />
+        </>
+      );
+      return <Step tone="plain" when={when} head={head} />;
+    }
+    case "change": {
+      const { access, status, cause } = entry.value;
+      const head = (
+        <>
+          {kind("State")} <Badge of={accesses[access]} />
+          <None>{cause === "time" ? "its start or expiry passed" : `the vendor says ${status}`}</None>
+        </>
+      );
+      return <Step tone={accesses[access].tone} when={when} head={head} />;
+    }
+    case "workItem": {
+      const item = entry.value;
+      const stuck = item.state === WorkState.WAITING || item.state === WorkState.DEAD;
+      const head = (
+        <>
+          {kind("Work")} <Badge of={workStates[item.state]} />
+          <Link to={`/work/${item.id}`}>
+            #{item.id} in {item.queue}
+          </Link>
+          <None>for {item.event?.type}</None>
+        </>
+      );
+      return (
+        <Step tone={workStates[item.state].tone} when={when} head={head}>
+          {stuck && (
+            <>
+              <div>
+                <Why item={item} />
+              </div>
+              <Remedy item={item} look="small" />
+            </>
+          )}
+        </Step>
+      );
+    }
+    case "operation": {
+      const op = entry.value;
+      const head = (
+        <>
+          {kind("Operation")} <Badge of={operationStates[op.state]} />
+          <Link to={`/operations/${op.id}`}>
+            <Id>{op.effect}</Id>
+          </Link>
+          {op.reference && <Id>{op.reference}</Id>}
+          <ResolveButton operation={op} look="small" />
+        </>
+      );
+      return <Step tone={operationStates[op.state].tone} when={when} head={head} />;
+    }
+    default:
+      return null;
+  }
+}

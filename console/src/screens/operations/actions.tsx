@@ -1,0 +1,100 @@
+import { useState } from "react";
+import { call } from "../../api/client";
+import { OperationState, Outcome, type Operation } from "../../api/types";
+import { Action, ActionDialog } from "../../ui/Dialog";
+import { Choices, Field, SourceField } from "../../ui/form";
+import { Facts } from "../../ui/Page";
+import { Id } from "../../ui/values";
+import { orderLine } from "../licenses/mapping";
+
+const outcomes = [
+  { value: Outcome.SUCCEEDED, name: "Done", means: "It happened. Workers go on without repeating it." },
+  { value: Outcome.NOT_PERFORMED, name: "Not done", means: "It certainly did not happen. A worker may perform it." },
+];
+
+export function ResolveButton({ operation, look }: { operation: Operation; look: string }) {
+  if (operation.state !== OperationState.UNCERTAIN) return null;
+  return (
+    <Action look={look} opens={<Resolve operation={operation} />}>
+      Resolve
+    </Action>
+  );
+}
+
+function Resolve({ operation }: { operation: Operation }) {
+  // Nothing is chosen at first: either mistake repeats or loses an effect.
+  const [outcome, setOutcome] = useState<Outcome>();
+  const { id, licenseId } = operation;
+  const done = outcome === Outcome.SUCCEEDED;
+  return (
+    <ActionDialog
+      title={`Resolve operation ${id}`}
+      confirm="Resolve"
+      note="required"
+      run={async (text) => {
+        await call("resolveOperation", {
+          id,
+          outcome,
+          note: text("note"),
+          result: text("result"),
+          licenseId: text("license"),
+        });
+        return `Resolved as ${done ? "done" : "not done"}.`;
+      }}
+    >
+      <Facts
+        of={{
+          Effect: <Id>{operation.effect}</Id>,
+          Reference: operation.reference && <Id>{operation.reference}</Id>,
+          Order: operation.orderId && <Id>{orderLine(operation)}</Id>,
+          License: licenseId && <Id>{licenseId}</Id>,
+        }}
+      />
+      <Choices label="Did it happen?" options={outcomes} value={outcome} onChange={setOutcome} />
+      {done && (
+        <Field name="result" label="Result (optional)" hint="What later callers are told, such as a message ID." />
+      )}
+      {done && !licenseId && (
+        <Field name="license" label="License it created (optional)" hint="It is mapped to this order and line." />
+      )}
+    </ActionDialog>
+  );
+}
+
+export function RecordDialog() {
+  return (
+    <ActionDialog
+      title="Record an effect"
+      confirm="Record as done"
+      note="required"
+      run={async (text) => {
+        const { id } = await call("recordOperation", {
+          source: text("source"),
+          effect: text("effect"),
+          reference: text("reference"),
+          once: !text("reference"),
+          licenseId: text("license"),
+          orderId: text("order"),
+          lineId: text("line"),
+          note: text("note"),
+        });
+        return `Recorded as operation ${id}.`;
+      }}
+    >
+      <p>
+        For an effect that happened without licensehook knowing, as in the gap after a restore. Workers will not repeat
+        it.
+      </p>
+      <SourceField />
+      <div className="pair">
+        <Field name="effect" label="Effect" hint="As your workers name it." required />
+        <Field name="reference" label="Reference" hint="Empty if it happens only once." />
+      </div>
+      <Field name="license" label="License" hint="Or, for an effect without a license, the order and line." />
+      <div className="pair">
+        <Field name="order" label="Order" />
+        <Field name="line" label="Line" />
+      </div>
+    </ActionDialog>
+  );
+}

@@ -1,0 +1,101 @@
+import { ArrowRight } from "lucide-react";
+import { call } from "../../api/client";
+import { AttentionKind as Kind, type Attention, type Status } from "../../api/types";
+import { useLinks } from "../../app/links";
+import { Link } from "../../app/router";
+import { capital, sentence } from "../../text/format";
+import { Action, ActionDialog } from "../../ui/Dialog";
+import { Card, Facts } from "../../ui/Page";
+import { Notice, toneIcons } from "../../ui/states";
+import { Time } from "../../ui/values";
+
+/** Where each kind of trouble is dealt with. The rest are dealt with outside the console. */
+function destination({
+  kind,
+  subject,
+}: Attention): [text: string, path: string, params?: Record<string, string>] | undefined {
+  switch (kind) {
+    case Kind.SIGNATURES_FAILING:
+    case Kind.UNKNOWN_ENDPOINT:
+      return ["See rejections", "/quarantine"];
+    case Kind.CLOCK_OFFSET:
+      return ["See stale deliveries", "/quarantine", { reason: "stale_timestamp" }];
+    case Kind.NO_API_KEY:
+      return ["See waiting work", "/work", { state: "waiting" }];
+    case Kind.VENDOR_FAILING:
+      return ["See licenses", "/licenses", { condition: "failing" }];
+    case Kind.UNCERTAIN_OPERATIONS:
+      return ["See operations", "/operations", { state: "uncertain" }];
+    case Kind.DEAD_WORK:
+      return ["See dead work", "/work", { queue: subject, state: "dead" }];
+    case Kind.OPEN_QUARANTINE:
+      return ["See quarantine", "/quarantine"];
+    case Kind.UNMAPPED_LICENSES:
+      return ["See licenses", "/licenses", { condition: "unmapped" }];
+    case Kind.IDLE_QUEUE:
+      return ["See the queue", "/work", { queue: subject, state: "ready" }];
+    default:
+      return undefined;
+  }
+}
+
+export function AttentionList({ status }: { status: Status }) {
+  const links = useLinks();
+  if (status.attention.length === 0) return <Notice tone="good" title="Nothing needs attention" />;
+  return (
+    <Card title="Needs attention">
+      <ul className="attention">
+        {status.attention.map((item) => {
+          const tone = item.critical ? "bad" : "warn";
+          const Icon = toneIcons[tone];
+          const go = destination(item);
+          return (
+            <li key={`${item.kind}/${item.source}/${item.subject}`} className={tone}>
+              <Icon />
+              <div>
+                <h3>
+                  {capital(item.title)} {item.critical && <span className="badge bad">Critical</span>}{" "}
+                  {status.sources.length > 1 && item.source && <span className="tag">{item.source}</span>}
+                </h3>
+                <p className="muted">{sentence(item.cause)}</p>
+              </div>
+              <p className="next">{sentence(item.nextStep)}</p>
+              <div className="actions">
+                {item.kind === Kind.RESTORE_UNCONFIRMED && (
+                  <Action look="small primary" opens={<ConfirmRestore status={status} />}>
+                    Confirm restore
+                  </Action>
+                )}
+                {go && (
+                  <Link className="button small" to={links.list(go[1], item.source, go[2])}>
+                    {go[0]} <ArrowRight />
+                  </Link>
+                )}
+              </div>
+            </li>
+          );
+        })}
+      </ul>
+    </Card>
+  );
+}
+
+function ConfirmRestore({ status }: { status: Status }) {
+  return (
+    <ActionDialog
+      title="Confirm the restore"
+      confirm="Confirm and resume work"
+      note="required"
+      run={(text) => call("confirmRestore", { note: text("note") }).then(() => "Restore confirmed. Work goes on.")}
+    >
+      <Facts of={{ "Backup taken": <Time at={status.restoredFrom} as="both" /> }} />
+      <p>
+        This database knows of no effect performed since then. Once you confirm, workers get leases again and would
+        repeat those effects.
+      </p>
+      <p>
+        First record each one under <Link to="/operations">Operations</Link>, with “Record an effect”.
+      </p>
+    </ActionDialog>
+  );
+}

@@ -1,0 +1,141 @@
+import { call } from "../../api/client";
+import { WaitReason, WorkState, type ListWorkItemsRequest, type Queue, type WorkItem } from "../../api/types";
+import { Link } from "../../app/router";
+import { workStates } from "../../text/words";
+import { BulkDialog } from "../../ui/BulkDialog";
+import { Action, ActionDialog } from "../../ui/Dialog";
+import { MappingDialog } from "../licenses/mapping";
+import { ReconcileButton } from "../licenses/reconcile";
+
+const retryEffect =
+  "Dead and cancelled work gets a new set of attempts. Work that waits for its next attempt stops waiting.";
+const cancelEffect =
+  "Workers will not get cancelled work, and one that holds it loses its lease. A retry brings it back.";
+
+const ended = (state: WorkState) => state === WorkState.DEAD || state === WorkState.CANCELLED;
+
+/** The one step that moves a stuck item on. */
+export function Remedy({ item, look }: { item: WorkItem; look: string }) {
+  const { source, id } = item;
+  const licenseId = item.event?.licenseId ?? "";
+  const waits = item.state === WorkState.WAITING && item.waitReason;
+  if (waits === WaitReason.MAPPING) {
+    return (
+      <Action look={look} opens={<MappingDialog license={{ source, licenseId }} />}>
+        Map license
+      </Action>
+    );
+  }
+  if (waits === WaitReason.LICENSE_STATE) return <ReconcileButton source={source} licenseId={licenseId} look={look} />;
+  if (waits === WaitReason.OPERATION && item.operationId) {
+    return (
+      <Link className={`button ${look}`} to={`/operations/${item.operationId}`}>
+        See operation
+      </Link>
+    );
+  }
+  if (!ended(item.state) && waits !== WaitReason.RETRY_TIME) return null;
+  const retry = (
+    <ActionDialog
+      title={`Retry item ${id}`}
+      confirm="Retry"
+      run={(text) => call("retryWorkItem", { id, note: text("note") }).then(() => `Retried item ${id}.`)}
+    >
+      <p>{retryEffect}</p>
+    </ActionDialog>
+  );
+  return (
+    <Action look={look} opens={retry}>
+      Retry
+    </Action>
+  );
+}
+
+export function CancelButton({ item: { id, state } }: { item: WorkItem }) {
+  if (state === WorkState.DONE || state === WorkState.CANCELLED) return null;
+  const cancel = (
+    <ActionDialog
+      title={`Cancel item ${id}`}
+      confirm="Cancel item"
+      danger
+      run={(text) => call("cancelWorkItem", { id, note: text("note") }).then(() => `Cancelled item ${id}.`)}
+    >
+      <p>{cancelEffect}</p>
+    </ActionDialog>
+  );
+  return <Action opens={cancel}>Cancel item</Action>;
+}
+
+export function BulkButtons({ request }: { request: ListWorkItemsRequest }) {
+  const { source, queue, state, licenseId, eventId } = request;
+  const bulk = (rpc: "bulkRetryWork" | "bulkCancelWork", state: WorkState) => ({
+    noun: ["item", "items"] as [string, string],
+    scope: {
+      Source: source,
+      Queue: queue,
+      State: state ? workStates[state].name : "",
+      License: licenseId,
+      Event: eventId,
+    },
+    send: (rest: object) => call(rpc, { filter: { source, queue, state, licenseId, eventId }, ...rest }),
+  });
+  const mayRetry = !state || ended(state) || state === WorkState.WAITING;
+  // The server refuses to cancel with no filter at all.
+  const mayCancel =
+    !!(source || queue || state || licenseId || eventId) && state !== WorkState.DONE && state !== WorkState.CANCELLED;
+  return (
+    <>
+      {mayCancel && (
+        <Action
+          opens={
+            <BulkDialog
+              verb={["Cancel", "Cancelled"]}
+              effect={cancelEffect}
+              danger
+              {...bulk("bulkCancelWork", state)}
+            />
+          }
+        >
+          Cancel all
+        </Action>
+      )}
+      {mayRetry && (
+        <Action
+          opens={
+            <BulkDialog
+              verb={["Retry", "Retried"]}
+              effect={retryEffect}
+              {...bulk("bulkRetryWork", state || WorkState.DEAD)}
+            />
+          }
+        >
+          {state ? "Retry all" : "Retry all dead"}
+        </Action>
+      )}
+    </>
+  );
+}
+
+export function PauseButton({ queue: { name, paused } }: { queue: Queue }) {
+  const [verb, past, rpc] = paused
+    ? (["Resume", "Resumed", "resumeQueue"] as const)
+    : (["Pause", "Paused", "pauseQueue"] as const);
+  const ask = (
+    <ActionDialog
+      title={`${verb} the queue ${name}`}
+      confirm={verb}
+      run={(text) => call(rpc, { queue: name, note: text("note") }).then(() => `${past} ${name}.`)}
+    >
+      <p>
+        {paused
+          ? "Workers get leases from it again."
+          : "Workers get no new leases from it. It still takes items, and leases in hand run on."}
+      </p>
+    </ActionDialog>
+  );
+  return (
+    <Action look="small" opens={ask}>
+      {verb}
+    </Action>
+  );
+}
