@@ -82,6 +82,14 @@ func ParseLicense(body []byte, a Assumptions, id, environment string) (License, 
 	return readLicense(object)
 }
 
+// LocateLicense says where ParseLicense would look in a reply: the path of the
+// license and the field of its ID, each "" if there is none.
+func LocateLicense(body []byte, a Assumptions) (objectPath, idField string) {
+	object, objectPath := firstPresent(gjson.ParseBytes(body), a.LicenseObjectPaths)
+	_, idField = firstID(object, a.LicenseIDFields)
+	return objectPath, idField
+}
+
 func readLicense(object gjson.Result) (License, error) {
 	status := object.Get("status")
 	if fault := nameFault(status); fault != "" {

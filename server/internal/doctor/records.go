@@ -1,0 +1,104 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/licensehook/licensehook/store"
+)
+
+const (
+	// entriesListed is how far back in each kind of quarantine we look for event names.
+	entriesListed = 1000
+	// bodiesRead bounds the bodies read of each kind, since every read is audited.
+	bodiesRead = 20
+)
+
+var actor = store.Actor{Name: "doctor", Audited: true}
+
+func timeText(at store.Time) string { return time.UnixMicro(at).UTC().Format(time.RFC3339) }
+
+func (e *exam) checkRecords(ctx context.Context, db *store.Store) error {
+	tallies, err := db.Tallies(ctx, store.TallySecret, store.TallyRejection)
+	if err != nil {
+		return err
+	}
+	e.checkEndpoints(&store.Summary{Tallies: tallies})
+
+	latest, at, err := db.LatestDelivery(ctx, actor, e.name)
+	if err != nil {
+		return err
+	}
+	if latest == nil {
+		e.add(Warning, "delivery", "none is stored, so the layout of events is unchecked; change a license at the vendor and run doctor again")
+	} else {
+		e.checkLatest(latest, at)
+	}
+	for _, reason := range []string{store.EnvironmentMismatch, store.NoLicenseID, store.StaleTimestamp} {
+		if err := e.checkQuarantine(ctx, db, reason); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *exam) checkEndpoints(summary *store.Summary) {
+	var newest store.Tally
+	for _, name := range slices.Sorted(maps.Keys(e.config.Endpoints)) {
+		if e.config.Endpoints[name].Source != e.name {
+			continue
+		}
+		verified, rejected := summary.Latest(store.TallySecret, name), summary.Latest(store.TallyRejection, name)
+		// Anyone can cause a rejection, so it proves no fault of ours.
+		if rejected.LastAt > verified.LastAt {
+			e.add(Warning, "endpoint", "%s rejected its latest request (%s, at %s); if the vendor sent it, check endpoints.%[1]s.secret, and that no proxy alters bodies or drops headers",
+				name, rejected.Detail, timeText(rejected.LastAt))
+		}
+		if verified.LastAt > newest.LastAt {
+			newest = verified
+		}
+	}
+	if newest.LastAt > 0 {
+		e.checkClock(time.Duration(newest.LastValue)*time.Second, "the signature received at "+timeText(newest.LastAt))
+	}
+}
+
+// checkQuarantine examines one held body for each event name, because the vendor
+// need not lay them all out like the latest.
+func (e *exam) checkQuarantine(ctx context.Context, db *store.Store, reason string) error {
+	list, err := db.ListQuarantine(ctx, store.QuarantineFilter{Source: e.name, State: store.EntryOpen, Reason: reason}, store.Page{Size: entriesListed})
+	if err != nil || len(list.Records) == 0 {
+		return err
+	}
+	seen, releasable := map[string]bool{}, false
+	for _, entry := range list.Records {
+		if seen[entry.Type] || len(seen) == bodiesRead {
+			continue
+		}
+		seen[entry.Type] = true
+		body, err := db.EntryBody(ctx, actor, entry.ID)
+		if errors.Is(err, store.ErrNotFound) {
+			continue // its body has been purged or erased
+		} else if err != nil {
+			return err
+		}
+		releasable = e.checkHeld(body) || releasable
+	}
+	count := strconv.Itoa(len(list.Records))
+	if list.Next != 0 {
+		count = "over " + count
+	}
+	if !releasable {
+		e.add(Warning, "quarantine", "%s open as %s, which no setting would admit; see licensehook quarantine list", count, reason)
+		return nil
+	}
+	e.add(Warning, "quarantine", "%s open as %s, waiting to be released", count, reason)
+	e.report.Commands = append(e.report.Commands,
+		fmt.Sprintf(`licensehook quarantine release-all --source %s --reason %s --note "checked with doctor"`, e.name, reason))
+	return nil
+}
