@@ -1,0 +1,92 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+)
+
+// state is the one row that every transaction reads first.
+type state struct {
+	id        int64
+	lastID    int64
+	lastEvent int64
+	// settled is the last event whose license knows of it.
+	settled int64
+	aliveAt Time
+	// backupAt is set in a backup, and stays until its restore is confirmed.
+	backupAt   Time
+	restoredAt Time
+}
+
+var stateTable = newTable("state", 0, func(s *state) []field {
+	return []field{
+		{"id", &s.id}, {"last_id", &s.lastID}, {"last_event", &s.lastEvent}, {"settled", &s.settled},
+		{"alive_at", &s.aliveAt}, {"backup_at", &s.backupAt}, {"restored_at", &s.restoredAt},
+	}
+})
+
+// tx is a write transaction, shared by the requests of a batch.
+type tx struct {
+	*session
+	store     *Store
+	handle    Transaction
+	state     state
+	stored    state
+	counts    map[countKey]int64
+	topics    []string
+	committed []func()
+}
+
+func (s *Store) begin(ctx context.Context) (*tx, error) {
+	var rows []*state
+	handle, now, err := s.db.Begin(ctx, stateTable.into(&rows, "id = 1"))
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) == 0 {
+		handle.Rollback()
+		return nil, errors.New("the database is damaged: its state row is missing")
+	}
+	s.clockOffset.Store(now.UnixMicro() - time.Now().UnixMicro())
+	return &tx{
+		session: &session{ctx: ctx, run: handle.Run, settings: s.settings.Load(), now: now.UnixMicro()},
+		store:   s,
+		handle:  handle,
+		state:   *rows[0],
+		stored:  *rows[0],
+		counts:  map[countKey]int64{},
+	}, nil
+}
+
+func (t *tx) commit() error {
+	t.saveCounts()
+	stateTable.update(t.session, edit[state]{&t.stored, &t.state})
+	if err := t.handle.Commit(t.ctx, t.topics, t.queued...); err != nil {
+		return err
+	}
+	for _, topic := range t.topics {
+		t.store.signals.wake(topic)
+	}
+	for _, fn := range t.committed {
+		fn()
+	}
+	return nil
+}
+
+// newID returns the next id of any table. Ids rise in commit order and follow
+// the clock, so a span of time is a span of ids, and a restore reuses none.
+func (t *tx) newID() int64 {
+	t.state.lastID = max(t.state.lastID+1, t.now)
+	return t.state.lastID
+}
+
+// wake wakes a topic's waiters, on every replica, once this commits.
+func (t *tx) wake(topic string) {
+	if !slices.Contains(t.topics, topic) {
+		t.topics = append(t.topics, topic)
+	}
+}
+
+func (t *tx) onCommit(fn func()) { t.committed = append(t.committed, fn) }
