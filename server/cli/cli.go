@@ -17,6 +17,10 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		SilenceErrors: true,
 	}
 	root.AddCommand(
+		serveCommand(),
+		backupCommand(),
+		migrateCommand(),
+		versionCommand(),
 		simulateCommand(),
 		workerCommand(),
 		sendCommand(),
@@ -30,7 +34,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		operationsCommand(),
 		licensesCommand(),
 		mappingsCommand(),
-		tokensCommand(),
+		tokensCommand(recoverCommand()),
 		auditCommand(),
 		restoreCommand(),
 	)

@@ -765,7 +765,7 @@ type Rejection struct {
 	// The endpoint; empty for an unknown path.
 	Endpoint string `protobuf:"bytes,1,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
 	// `signature_missing`, `signature_garbled`, `signature_wrong`, `too_large`, `body_incomplete`,
-	// `body_encoded`, `not_post`, `unknown_endpoint` or `unavailable`.
+	// `not_post`, `unknown_endpoint` or `unavailable`.
 	Cause string `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
 	// How many so far.
 	Count int64 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`

@@ -205,8 +205,11 @@ func DefaultQueue() *Queue {
 func (c *Config) String() string { return "configuration for " + c.DatabaseName() }
 
 // Postgres reports whether Database is a PostgreSQL URL rather than a file.
-func (c *Config) Postgres() bool {
-	return strings.HasPrefix(string(c.Database), "postgres://") || strings.HasPrefix(string(c.Database), "postgresql://")
+func (c *Config) Postgres() bool { return IsPostgres(string(c.Database)) }
+
+// IsPostgres reports whether a database setting is a PostgreSQL URL.
+func IsPostgres(database string) bool {
+	return strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://")
 }
 
 // DatabaseName is safe to print: the file's path, or just "PostgreSQL".

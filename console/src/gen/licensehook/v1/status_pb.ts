@@ -401,7 +401,7 @@ export type Rejection = Message<"licensehook.v1.Rejection"> & {
 
   /**
    * `signature_missing`, `signature_garbled`, `signature_wrong`, `too_large`, `body_incomplete`,
-   * `body_encoded`, `not_post`, `unknown_endpoint` or `unavailable`.
+   * `not_post`, `unknown_endpoint` or `unavailable`.
    *
    * @generated from field: string cause = 2;
    */

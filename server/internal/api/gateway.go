@@ -1,0 +1,153 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"github.com/grpc-ecosystem/grpc-gateway/v2/utilities"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
+	"github.com/licensehook/licensehook/server/internal/auth"
+)
+
+const cookieName = "licensehook_sign_in"
+
+var marshaler = &runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{UseProtoNames: true, EmitUnpopulated: true}}
+
+func init() {
+	// The gateway keeps its query parser in a global.
+	runtime.NewServeMux(runtime.SetQueryParameterParser(strictQuery{}))
+}
+
+// strictQuery refuses the unknown parameters that the gateway would ignore: a mistyped filter must not mean "everything".
+type strictQuery struct{}
+
+func (strictQuery) Parse(m proto.Message, values url.Values, filter *utilities.DoubleArray) error {
+	fields := m.ProtoReflect().Descriptor().Fields()
+	for name := range values {
+		if fields.ByTextName(name) == nil && fields.ByJSONName(name) == nil {
+			return fmt.Errorf("%q: there is no such parameter", name)
+		}
+	}
+	return (&runtime.DefaultQueryParser{}).Parse(m, values, filter)
+}
+
+type gateway struct {
+	*API
+	mux         *runtime.ServeMux
+	crossOrigin *http.CrossOriginProtection
+	console     http.Handler
+}
+
+// NewGateway serves REST by calling the gRPC server through conn, /metrics, and the console for every other path.
+func (a *API) NewGateway(ctx context.Context, conn *grpc.ClientConn, console http.Handler) (http.Handler, error) {
+	g := &gateway{API: a, crossOrigin: http.NewCrossOriginProtection(), console: console}
+	noHeader := func(string) (string, bool) { return "", false }
+	g.mux = runtime.NewServeMux(
+		runtime.WithMarshalerOption(runtime.MIMEWildcard, marshaler),
+		// Authorization is passed on regardless, and nothing else should be.
+		runtime.WithIncomingHeaderMatcher(noHeader),
+		runtime.WithOutgoingHeaderMatcher(noHeader),
+		runtime.WithDisablePathLengthFallback(),
+		runtime.WithUnescapingMode(runtime.UnescapingModeAllExceptReserved),
+		runtime.WithForwardResponseOption(g.setCookie),
+		runtime.WithErrorHandler(writeError),
+	)
+	var err error
+	for _, register := range []func(context.Context, *runtime.ServeMux, *grpc.ClientConn) error{
+		pb.RegisterInboxServiceHandler, pb.RegisterWorkServiceHandler, pb.RegisterQuarantineServiceHandler, pb.RegisterMappingServiceHandler,
+		pb.RegisterLicenseServiceHandler, pb.RegisterOperationServiceHandler, pb.RegisterStatusServiceHandler, pb.RegisterAccessServiceHandler,
+	} {
+		err = errors.Join(err, register(ctx, g.mux, conn))
+	}
+	return g, err
+}
+
+// writeError gives the gateway's own errors a reason, as ours have.
+func writeError(ctx context.Context, mux *runtime.ServeMux, m runtime.Marshaler, w http.ResponseWriter, r *http.Request, err error) {
+	if s := status.Convert(err); len(s.Details()) == 0 {
+		switch s.Code() {
+		case codes.InvalidArgument:
+			err = withReason(s.Code(), "INVALID_FIELD", s.Message())
+		case codes.NotFound:
+			err = withReason(s.Code(), "NO_SUCH_ROUTE", "there is no such route")
+		case codes.Unimplemented:
+			err = &runtime.HTTPStatusError{HTTPStatus: http.StatusMethodNotAllowed, Err: withReason(s.Code(), "WRONG_METHOD", "this route takes another HTTP method")}
+		}
+	}
+	runtime.DefaultHTTPErrorHandler(ctx, mux, m, w, r, err)
+}
+
+type secureKey struct{}
+
+func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path != auth.Metrics && !strings.HasPrefix(r.URL.Path, "/v1/") {
+		g.console.ServeHTTP(w, r)
+		return
+	}
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if cookie, err := r.Cookie(cookieName); err == nil && r.Header.Get("Authorization") == "" {
+		r.Header.Set("Authorization", "Bearer "+cookie.Value)
+	}
+	if err := g.toStatus(r.URL.Path, g.screen(r)); err != nil {
+		writeError(r.Context(), g.mux, marshaler, w, r, err)
+		return
+	}
+	if r.URL.Path == auth.Metrics {
+		g.Metrics.Handler.ServeHTTP(w, r)
+		return
+	}
+	// The gateway unescapes what it matches, so it must always be given the escaped path.
+	r.URL.RawPath = r.URL.EscapedPath()
+	r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
+	secure := r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https:")
+	g.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), secureKey{}, secure)))
+}
+
+// screen refuses what the gateway would let through, ignore, or fail on obscurely.
+func (g *gateway) screen(r *http.Request) error {
+	query, _ := url.QueryUnescape(r.URL.RawQuery)
+	switch {
+	case g.crossOrigin.Check(r) != nil:
+		return forbidden("requests from other sites are refused")
+	case r.URL.Path == auth.Metrics:
+		_, err := g.Guard.Check(r.Context(), r.Header.Get("Authorization"), auth.Metrics)
+		return err
+	case strings.ContainsFunc(r.Header.Get("Authorization"), func(c rune) bool { return c < ' ' || c > '~' }):
+		return auth.ErrUnknownToken
+	case !utf8.ValidString(r.URL.Path + query):
+		return invalid("the URL", "is not UTF-8")
+	case r.URL.RawQuery != "" && (r.Method == http.MethodPost || r.Method == http.MethodPut):
+		return invalid("the query string", "a %s takes its fields in the JSON body", r.Method)
+	case r.ContentLength > maxRequestBytes:
+		return invalid("the body", "is over the limit of %d bytes", maxRequestBytes)
+	}
+	return nil
+}
+
+func (g *gateway) setCookie(ctx context.Context, w http.ResponseWriter, _ proto.Message) error {
+	md, _ := runtime.ServerMetadataFromContext(ctx)
+	for _, secret := range md.HeaderMD.Get(cookieMetadata) {
+		cookie := &http.Cookie{
+			Name: cookieName, Value: secret, Path: "/", MaxAge: max(1, int(g.Config().SignInLifetime.Seconds())),
+			HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: ctx.Value(secureKey{}) == true,
+		}
+		if secret == "" {
+			cookie.MaxAge = -1
+		}
+		http.SetCookie(w, cookie)
+	}
+	return nil
+}

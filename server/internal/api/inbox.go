@@ -1,0 +1,36 @@
+package api
+
+import (
+	"context"
+
+	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
+	"github.com/licensehook/licensehook/store"
+)
+
+func (a *API) ListEvents(ctx context.Context, r *pb.ListEventsRequest) (*pb.ListEventsResponse, error) {
+	c := a.call(ctx)
+	filter, page := store.EventFilter{Source: c.sources(r.Source), Type: r.Type, LicenseID: r.LicenseId}, c.page(r)
+	if r.Since != nil {
+		filter.Since = r.Since.AsTime().UnixMicro()
+	}
+	if r.Until != nil {
+		filter.Until = max(1, r.Until.AsTime().UnixMicro())
+	}
+	return answer(c, func() (store.List[store.Event], error) { return a.Store.ListEvents(ctx, filter, page) },
+		func(list store.List[store.Event]) *pb.ListEventsResponse {
+			return &pb.ListEventsResponse{Events: each(list.Records, toEvent), NextPageToken: pageToken(list.Next)}
+		})
+}
+
+func (a *API) GetEvent(ctx context.Context, r *pb.GetEventRequest) (*pb.Event, error) {
+	c := a.call(ctx)
+	key := c.event(r)
+	return answer(c, func() (*store.Event, error) { return a.Store.GetEvent(ctx, key) }, toEvent)
+}
+
+func (a *API) GetEventBody(ctx context.Context, r *pb.GetEventBodyRequest) (*pb.GetEventBodyResponse, error) {
+	c := a.call(ctx)
+	key := c.event(r)
+	return answer(c, func() ([]byte, error) { return a.Store.EventBody(ctx, c.Actor(), key) },
+		func(body []byte) *pb.GetEventBodyResponse { return &pb.GetEventBodyResponse{Body: body} })
+}

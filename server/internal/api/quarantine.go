@@ -1,0 +1,83 @@
+package api
+
+import (
+	"cmp"
+	"context"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
+	"github.com/licensehook/licensehook/server/internal/ingress"
+	"github.com/licensehook/licensehook/store"
+)
+
+func (c *call) quarantineFilter(f interface {
+	GetSource() string
+	GetState() pb.QuarantineState
+	GetReason() pb.QuarantineReason
+	GetEventId() string
+	GetLicenseId() string
+}) store.QuarantineFilter {
+	return store.QuarantineFilter{
+		Source: c.sources(f.GetSource()), State: cmp.Or(entryStates.words[f.GetState()], store.EntryOpen),
+		Reason: reasons.words[f.GetReason()], EventID: f.GetEventId(), LicenseID: f.GetLicenseId(),
+	}
+}
+
+func (a *API) ListQuarantine(ctx context.Context, r *pb.ListQuarantineRequest) (*pb.ListQuarantineResponse, error) {
+	c := a.call(ctx)
+	filter, page := c.quarantineFilter(r), c.page(r)
+	return answer(c, func() (store.List[store.Entry], error) { return a.Store.ListQuarantine(ctx, filter, page) },
+		func(list store.List[store.Entry]) *pb.ListQuarantineResponse {
+			return &pb.ListQuarantineResponse{Entries: each(list.Records, toEntry), NextPageToken: pageToken(list.Next)}
+		})
+}
+
+func (a *API) GetQuarantineEntry(ctx context.Context, r *pb.GetQuarantineEntryRequest) (*pb.QuarantineEntry, error) {
+	c := a.call(ctx)
+	return answer(c, func() (*store.Entry, error) { return a.Store.GetEntry(ctx, c.Actor(), r.Id) }, toEntry)
+}
+
+func (a *API) GetQuarantineBody(ctx context.Context, r *pb.GetQuarantineBodyRequest) (*pb.GetQuarantineBodyResponse, error) {
+	c := a.call(ctx)
+	return answer(c, func() ([]byte, error) { return a.Store.EntryBody(ctx, c.Actor(), r.Id) },
+		func(body []byte) *pb.GetQuarantineBodyResponse { return &pb.GetQuarantineBodyResponse{Body: body} })
+}
+
+func (a *API) ReleaseQuarantine(ctx context.Context, r *pb.ReleaseQuarantineRequest) (*pb.QuarantineEntry, error) {
+	c := a.call(ctx)
+	return answer(c, func() (*store.Entry, error) {
+		return a.Store.Release(ctx, c.Actor(), r.Id, r.Note, ingress.Recheck(c.config))
+	}, toEntry)
+}
+
+func (a *API) DismissQuarantine(ctx context.Context, r *pb.DismissQuarantineRequest) (*pb.QuarantineEntry, error) {
+	c := a.call(ctx)
+	return answer(c, func() (*store.Entry, error) { return a.Store.Dismiss(ctx, c.Actor(), r.Id, r.Note) }, toEntry)
+}
+
+func (c *call) bulkEntries(r interface {
+	GetFilter() *pb.QuarantineFilter
+	GetDryRun() bool
+	GetNote() string
+}) (store.Bulk, store.QuarantineFilter) {
+	bulk, filter := c.bulk(proto.Size(r.GetFilter()) > 0, r), c.quarantineFilter(r.GetFilter())
+	if filter.State != store.EntryOpen {
+		c.fail(invalid("filter.state", "only open entries can be acted on in bulk"))
+	}
+	return bulk, filter
+}
+
+func (a *API) BulkReleaseQuarantine(ctx context.Context, r *pb.BulkReleaseQuarantineRequest) (*pb.BulkResult, error) {
+	c := a.call(ctx)
+	bulk, filter := c.bulkEntries(r)
+	return answer(c, func() (store.BulkResult, error) {
+		return a.Store.BulkRelease(ctx, bulk, filter, ingress.Recheck(c.config))
+	}, toBulkResult)
+}
+
+func (a *API) BulkDismissQuarantine(ctx context.Context, r *pb.BulkDismissQuarantineRequest) (*pb.BulkResult, error) {
+	c := a.call(ctx)
+	bulk, filter := c.bulkEntries(r)
+	return answer(c, func() (store.BulkResult, error) { return a.Store.BulkDismiss(ctx, bulk, filter) }, toBulkResult)
+}

@@ -1,0 +1,184 @@
+// Package ingress answers the vendor's deliveries: it verifies each one, has the
+// store commit it, and only then says so.
+package ingress
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
+	"github.com/licensehook/licensehook/server/internal/attention"
+	"github.com/licensehook/licensehook/server/internal/config"
+	"github.com/licensehook/licensehook/server/internal/kdpika"
+	"github.com/licensehook/licensehook/server/internal/metrics"
+	"github.com/licensehook/licensehook/store"
+)
+
+// Handler serves webhooks, /healthz and /readyz, and nothing else. It never redirects.
+type Handler struct {
+	store   *store.Store
+	config  func() *config.Config
+	ready   func() error
+	metrics *metrics.Metrics
+	log     *slog.Logger
+	memory  *semaphore.Weighted
+	// warnings keeps strangers from flooding the log. The counts stay exact.
+	warnings     *rate.Limiter
+	fingerprints sync.Map
+}
+
+// New returns a handler that reads the current configuration for each delivery.
+func New(st *store.Store, cfg func() *config.Config, ready func() error, m *metrics.Metrics, log *slog.Logger) *Handler {
+	return &Handler{
+		store: st, config: cfg, ready: ready, metrics: m, log: log,
+		memory: semaphore.NewWeighted(cfg().Limits.BodyMemory), warnings: rate.NewLimiter(1, 20),
+	}
+}
+
+// Fingerprint names a secret in the statistics. It is too short to confirm a guess by.
+func Fingerprint(secret config.Secret) string {
+	sum := sha256.Sum256([]byte("licensehook fingerprint " + string(secret)))
+	return hex.EncodeToString(sum[:3])
+}
+
+func (h *Handler) fingerprint(secret config.Secret) string {
+	known, ok := h.fingerprints.Load(secret)
+	if !ok {
+		known, _ = h.fingerprints.LoadOrStore(secret, Fingerprint(secret))
+	}
+	return known.(string)
+}
+
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	cfg, clean := h.config(), path.Clean(r.URL.Path)
+	name, isWebhook := strings.CutPrefix(clean, "/webhooks/")
+	switch endpoint := cfg.Endpoints[name]; {
+	case isWebhook && endpoint != nil:
+		reply(w, h.deliver(w, r, cfg, name, endpoint))
+	case r.Method == http.MethodPost:
+		tally := store.Tally{Kind: store.TallyRejection, Detail: attention.NoSuchEndpoint, LastText: r.URL.EscapedPath()}
+		tally.LastText = tally.LastText[:min(len(tally.LastText), 100)]
+		if r.Header.Get(kdpika.HeaderSignature) != "" {
+			tally.LastValue = 1
+		}
+		h.reject("", tally)
+		reply(w, http.StatusNotFound)
+	case clean == "/healthz" || clean == "/readyz" && h.ready() == nil:
+		reply(w, http.StatusOK)
+	case clean == "/readyz":
+		reply(w, http.StatusServiceUnavailable)
+	default:
+		reply(w, http.StatusNotFound)
+	}
+}
+
+// reply says no more than the status, because the vendor keeps what we answer.
+func reply(w http.ResponseWriter, status int) {
+	if status == http.StatusNoContent {
+		w.WriteHeader(status)
+		return
+	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, http.StatusText(status)+"\n")
+}
+
+var (
+	signatureCauses = map[error]string{
+		kdpika.ErrSignatureMissing: attention.SignatureMissing,
+		kdpika.ErrSignatureGarbled: attention.SignatureGarbled,
+		kdpika.ErrSignatureWrong:   attention.SignatureWrong,
+	}
+	statuses = map[store.Verdict]int{
+		store.Accepted:            http.StatusNoContent,
+		store.Duplicate:           http.StatusNoContent,
+		store.Conflict:            http.StatusAccepted,
+		store.NoLicenseID:         http.StatusAccepted,
+		store.StaleTimestamp:      http.StatusUnauthorized,
+		store.HeaderMismatch:      http.StatusBadRequest,
+		store.EnvironmentMismatch: http.StatusBadRequest,
+		store.Malformed:           http.StatusBadRequest,
+	}
+)
+
+func (h *Handler) deliver(w http.ResponseWriter, r *http.Request, cfg *config.Config, name string, endpoint *config.Endpoint) (status int) {
+	reject := func(cause string, status int) int {
+		h.reject(endpoint.Source, store.Tally{Kind: store.TallyRejection, Subject: name, Detail: cause})
+		return status
+	}
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		return reject(attention.NotPost, http.StatusMethodNotAllowed)
+	}
+	arrived := time.Now()
+	body, reserved, err := h.readBody(w, r, cfg.Limits.BodyBytes)
+	if reserved > 0 {
+		defer h.memory.Release(reserved)
+	}
+	switch {
+	case errors.Is(err, errTooLarge):
+		return reject(attention.TooLarge, http.StatusRequestEntityTooLarge)
+	case errors.Is(err, errNoMemory):
+		return reject(attention.Unavailable, http.StatusServiceUnavailable)
+	case err != nil:
+		return reject(attention.BodyIncomplete, http.StatusBadRequest)
+	}
+	read := time.Now()
+	which, signedAt, err := kdpika.Verify(r.Header.Get(kdpika.HeaderSignature), body, endpoint.Secrets)
+	if err != nil {
+		return reject(signatureCauses[err], http.StatusUnauthorized)
+	}
+	offset := kdpika.ClockOffset(signedAt, arrived)
+	h.store.Tally(store.Tally{Kind: store.TallySecret, Subject: name, Detail: h.fingerprint(endpoint.Secrets[which]), LastValue: int64(offset / time.Second)})
+	d := check(cfg, endpoint.Source, body, &request{r.Header, offset})
+	d.Endpoint = name
+
+	// A sender that hangs up does not take an authentic body back.
+	ctx, cancel := context.WithDeadline(context.Background(), read.Add(cfg.Limits.CommitTimeout))
+	defer cancel()
+	verdict, err := h.store.Receive(ctx, d)
+	h.metrics.DeliverySeconds.Observe(time.Since(read).Seconds())
+	if err != nil {
+		h.warn("a delivery could not be stored", "endpoint", name, "event_id", d.EventID, "error", err)
+		return reject(attention.Unavailable, http.StatusServiceUnavailable)
+	}
+	h.metrics.Deliveries.WithLabelValues(name, verdict).Inc()
+	if status = statuses[verdict]; status == http.StatusNoContent {
+		h.store.Observe(d.Source, verdict, 0)
+		if h.log.Enabled(ctx, slog.LevelDebug) {
+			h.log.Debug("delivery", "endpoint", name, "verdict", verdict, "event_id", d.EventID)
+		}
+	} else {
+		h.store.Observe(d.Source, store.MetricQuarantined, 0)
+		h.warn("a delivery was quarantined", "endpoint", name, "reason", verdict, "event_id", d.EventID)
+	}
+	return status
+}
+
+func (h *Handler) reject(source string, t store.Tally) {
+	h.store.Tally(t)
+	h.metrics.Deliveries.WithLabelValues(t.Subject, t.Detail).Inc()
+	if t.Detail == attention.Unavailable {
+		h.store.Observe(source, store.MetricUnavailable, 0)
+		return
+	}
+	h.store.Observe(source, store.MetricRejected, 0)
+	h.warn("a delivery was rejected", "endpoint", t.Subject, "cause", t.Detail)
+}
+
+func (h *Handler) warn(message string, args ...any) {
+	if h.warnings.Allow() {
+		h.log.Warn(message, args...)
+	}
+}

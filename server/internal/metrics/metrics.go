@@ -1,0 +1,104 @@
+// Package metrics serves Prometheus metrics. Every label's values come from the
+// configuration or from a fixed list, never from a request.
+package metrics
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/licensehook/licensehook/server/internal/attention"
+	"github.com/licensehook/licensehook/server/internal/config"
+	"github.com/licensehook/licensehook/store"
+)
+
+// Metrics holds one server's counters.
+type Metrics struct {
+	Deliveries      *prometheus.CounterVec
+	DeliverySeconds prometheus.Histogram
+	Fetches         *prometheus.CounterVec
+	Calls           *prometheus.CounterVec
+	Handler         http.Handler
+}
+
+// New registers the counters, and gauges that are read from the store at each scrape.
+func New(st *store.Store, cfg func() *config.Config, version string) *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), gauges{st, cfg, version})
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: "licensehook_" + name, Help: help}, labels)
+	}
+	return &Metrics{
+		Deliveries: counter("deliveries_total", "Deliveries to this replica, by what became of them.", "endpoint", "verdict"),
+		Fetches:    counter("fetches_total", "Calls of the vendor's get license by this replica.", "source", "result"),
+		Calls:      counter("api_calls_total", "Calls of this replica's API, over gRPC and REST.", "method", "code"),
+		DeliverySeconds: promauto.With(registry).NewHistogram(prometheus.HistogramOpts{
+			Name:    "licensehook_commit_seconds",
+			Help:    "Time from an authentic body's last byte to its answer.",
+			Buckets: []float64{.001, .0025, .005, .01, .025, .1, .25, 1, 2.5, 8},
+		}),
+		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+	}
+}
+
+type gauges struct {
+	store   *store.Store
+	config  func() *config.Config
+	version string
+}
+
+func (gauges) Describe(chan<- *prometheus.Desc) {}
+
+func (g gauges) Collect(out chan<- prometheus.Metric) {
+	gauge := func(name, help string, value float64, labels prometheus.Labels) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("licensehook_"+name, help, nil, labels), prometheus.GaugeValue, value)
+	}
+	number := map[bool]float64{true: 1}
+	gauge("build_info", "The running version.", 1, prometheus.Labels{"version": g.version, "database": g.store.Database()})
+	gauge("ready", "1 while the store can commit.", number[g.store.Ready() == nil], nil)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	sum, err := g.store.Summarize(ctx, "")
+	if err != nil {
+		return
+	}
+	open := map[string]float64{}
+	for _, item := range attention.Find(g.config(), sum, g.store.Ready()) {
+		open[item.Kind]++
+	}
+	for _, kind := range attention.Kinds {
+		gauge("attention", "Things that need a person, as the console shows them.", open[kind], prometheus.Labels{"kind": kind})
+	}
+	for _, source := range sum.Sources {
+		labels := prometheus.Labels{"source": source.Name}
+		count := func(name, help, kind string, states ...string) {
+			gauge(name, help, float64(sum.Counts.Where(kind, source.Name, "", states...).Sum()), labels)
+		}
+		count("events", "Events stored.", store.CountEvents)
+		count("quarantine_open", "Open quarantine entries.", store.CountQuarantine, store.EntryOpen)
+		count("operations_uncertain", "Operations that wait for a resolution.", store.CountOperations, store.Uncertain)
+		count("licenses", "Licenses known.", store.CountLicenses, store.AnyLicense)
+		count("licenses_unmapped", "Licenses with events and no mapping.", store.CountLicenses, store.Unmapped)
+		count("licenses_failing", "Licenses whose last fetch failed.", store.CountLicenses, store.Failing)
+		gauge("last_fetch_timestamp_seconds", "When a fetch last succeeded.", float64(source.LastFetchAt)/1e6, labels)
+	}
+	for _, queue := range sum.Queues {
+		for _, state := range []string{store.Waiting, store.Ready, store.Leased, store.Dead} {
+			n := sum.Counts.Where(store.CountWork, "", queue.Name, store.StatesOf(state)...).Sum()
+			gauge("work_items", "Unfinished and dead work items.", float64(n), prometheus.Labels{"queue": queue.Name, "state": state})
+		}
+		labels := prometheus.Labels{"queue": queue.Name}
+		gauge("queue_paused", "1 while the queue is paused.", number[queue.Paused], labels)
+		gauge("oldest_ready_seconds", "Age of the oldest ready item.", number[queue.OldestReadyAt != 0]*float64(sum.Now-queue.OldestReadyAt)/1e6, labels)
+	}
+	for name := range g.config().Endpoints {
+		last, labels := sum.Latest(store.TallySecret, name), prometheus.Labels{"endpoint": name}
+		gauge("last_delivery_timestamp_seconds", "When an authentic delivery last came.", float64(last.LastAt)/1e6, labels)
+		gauge("clock_offset_seconds", "Our clock minus that delivery's signature time.", float64(last.LastValue), labels)
+	}
+}

@@ -1,0 +1,125 @@
+// Package reconcile makes the fetches that the store says are due. Which
+// license is next, how fast, and what an answer means are the store's decisions.
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/licensehook/licensehook/server/internal/config"
+	"github.com/licensehook/licensehook/server/internal/kdpika"
+	"github.com/licensehook/licensehook/server/internal/metrics"
+	"github.com/licensehook/licensehook/store"
+)
+
+const (
+	maxInFlight = 32
+	// maxSleep bounds a wait whose wake-up was lost on its way from another replica.
+	maxSleep   = 2 * time.Second
+	endTimeout = 5 * time.Second
+)
+
+type reconciler struct {
+	store    *store.Store
+	source   string
+	vendor   *kdpika.Client
+	metrics  *metrics.Metrics
+	log      *slog.Logger
+	warnings rate.Sometimes
+}
+
+// Run fetches one source's licenses until ctx ends, and hands back the fetches that this cuts short.
+func Run(ctx context.Context, st *store.Store, name string, source *config.Source, m *metrics.Metrics, log *slog.Logger) {
+	r := &reconciler{
+		store: st, source: name, vendor: kdpika.NewClient(source.ClientOptions()), metrics: m,
+		log: log.With("source", name), warnings: rate.Sometimes{First: 5, Interval: 10 * time.Second},
+	}
+	defer r.vendor.Close()
+	var fetching sync.WaitGroup
+	defer fetching.Wait()
+	ended, inFlight := make(chan struct{}, maxInFlight), 0
+	for ctx.Err() == nil {
+		for inFlight == maxInFlight || len(ended) > 0 {
+			<-ended
+			inFlight--
+		}
+		claim, err := st.ClaimFetches(ctx, name, maxInFlight-inFlight)
+		if err != nil {
+			claim.Pause = time.Second
+		}
+		for _, f := range claim.Fetches {
+			inFlight++
+			fetching.Go(func() {
+				r.fetch(ctx, f)
+				ended <- struct{}{}
+			})
+		}
+		// A burst of events must not turn into a burst of claims, so nothing shortens a pause.
+		idle := time.After(min(claim.Idle, maxSleep))
+		sleep(ctx, time.After(min(claim.Pause, maxSleep)), nil)
+		sleep(ctx, idle, claim.Wake)
+	}
+}
+
+func sleep(ctx context.Context, until <-chan time.Time, wake <-chan struct{}) {
+	select {
+	case <-until:
+	case <-wake:
+	case <-ctx.Done():
+	}
+}
+
+func (r *reconciler) fetch(ctx context.Context, f store.Fetch) {
+	license, err := r.vendor.Get(ctx, f.ID)
+	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
+	defer cancel()
+	switch failure, failed := errors.AsType[*kdpika.Error](err); {
+	case err == nil:
+		r.metrics.Fetches.WithLabelValues(r.source, "ok").Inc()
+		err = r.store.FinishFetch(ending, f, state(license))
+	case ctx.Err() != nil || !failed:
+		err = r.store.HandBackFetch(ending, f)
+	default:
+		r.metrics.Fetches.WithLabelValues(r.source, string(failure.Kind)).Inc()
+		r.warnings.Do(func() { r.log.Warn("a license could not be fetched", "license_id", f.ID, "error", failure.Message) })
+		err = r.store.FailFetch(ending, f, store.FetchError{
+			Message:     failure.Message,
+			NotFound:    failure.Kind == kdpika.KindNotFound,
+			SourceWide:  failure.Kind == kdpika.KindUnauthorized || failure.Kind == kdpika.KindUnavailable,
+			RateLimited: failure.Kind == kdpika.KindRateLimited,
+			RetryAfter:  failure.RetryAfter,
+		})
+	}
+	if err != nil {
+		r.warnings.Do(func() {
+			r.log.Warn("a fetch could not be recorded, and will be repeated", "license_id", f.ID, "error", err)
+		})
+	}
+}
+
+func state(l kdpika.License) store.VendorState {
+	s := store.VendorState{
+		Status: l.Status, StartsAt: micros(l.StartsAt), ExpiresAt: micros(l.ExpiresAt), ProductID: l.ProductID, Plan: l.Plan,
+		Features: l.Features, CustomerID: l.Customer.ID, CustomerName: l.Customer.Name, CustomerEmail: l.Customer.Email,
+	}
+	if l.MaxDevices != nil {
+		s.HasMaxDevices, s.MaxDevices = true, *l.MaxDevices
+	}
+	return s
+}
+
+func micros(t time.Time) store.Time {
+	if t.IsZero() {
+		return 0
+	}
+	if t.UnixMicro() == 0 {
+		// The first instant of 1970 is long past, and must not read as "never".
+		return 1
+	}
+	return t.UnixMicro()
+}

@@ -1,0 +1,164 @@
+// Package server wires licensehook together: the store, three listeners, the
+// background loops, reloading and shutdown.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/licensehook/licensehook/server/internal/config"
+	"github.com/licensehook/licensehook/server/internal/jobs"
+	"github.com/licensehook/licensehook/server/internal/metrics"
+	"github.com/licensehook/licensehook/server/internal/reconcile"
+	"github.com/licensehook/licensehook/store"
+)
+
+// Server is a running licensehook.
+type Server struct {
+	log        *slog.Logger
+	config     atomic.Pointer[config.Config]
+	store      *store.Store
+	metrics    *metrics.Metrics
+	jobs       *jobs.Jobs
+	listeners  listeners
+	adminToken string
+
+	// draining ends when the shutdown begins.
+	draining context.Context
+	drain    context.CancelFunc
+	failed   chan error
+
+	// changing is held by Reload and Close.
+	changing  sync.Mutex
+	stopLoops func()
+	close     func() error
+}
+
+// Start opens the database and returns once every listener accepts. ctx bounds only the start.
+func Start(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Server, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	s := &Server{log: log, failed: make(chan error, 4), stopLoops: func() {}}
+	s.draining, s.drain = context.WithCancel(context.Background())
+	s.close = sync.OnceValue(s.shutDown)
+	s.config.Store(cfg)
+	if err := s.start(ctx, cfg); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	log.Info("serving", "version", Version(), "database", cfg.DatabaseName(), "ingress", s.IngressURL(), "console", s.ConsoleURL(), "grpc", s.GRPCAddr())
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context, cfg *config.Config) error {
+	db, err := openDatabase(ctx, string(cfg.Database), true, s.log)
+	if err != nil {
+		return err
+	}
+	if s.store, err = store.Open(ctx, db, s.log); err != nil {
+		return fmt.Errorf("database %s: %w", cfg.DatabaseName(), err)
+	}
+	// Before the store records a source's environment or a first token for a server that never ran.
+	if err := s.listeners.open(cfg, s.log); err != nil {
+		return err
+	}
+	if err := s.store.Serve(ctx, StoreSettings(cfg)); err != nil {
+		return err
+	}
+	if err := s.ensureAdminToken(ctx, cfg); err != nil {
+		return err
+	}
+	s.metrics = metrics.New(s.store, s.config.Load, Version())
+	s.jobs = &jobs.Jobs{Store: s.store, Database: db, Log: s.log, Ready: s.ready}
+	if err := s.serve(cfg); err != nil {
+		return err
+	}
+	s.startLoops(cfg)
+	return nil
+}
+
+// startLoops starts the background work that depends on the configuration.
+func (s *Server) startLoops(cfg *config.Config) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var loops sync.WaitGroup
+	for name, source := range cfg.Sources {
+		if source.APIKey == "" {
+			s.log.Warn("a source has no API key, so work about its licenses will wait", "source", name)
+			continue
+		}
+		loops.Go(func() { reconcile.Run(ctx, s.store, name, source, s.metrics, s.log) })
+	}
+	loops.Go(func() { s.jobs.Run(ctx, cfg) })
+	s.stopLoops = func() {
+		cancel()
+		loops.Wait()
+	}
+}
+
+// ready returns why this replica should get no deliveries, or nil.
+func (s *Server) ready() error {
+	if s.draining.Err() != nil {
+		return errors.New("the server is shutting down")
+	}
+	return s.store.Ready()
+}
+
+// Reload applies a new configuration while deliveries go on. If it is refused, the old one stays.
+func (s *Server) Reload(ctx context.Context, cfg *config.Config) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if err := errors.Join(s.draining.Err(), cfg.Validate()); err != nil {
+		return err
+	}
+	old := s.config.Load()
+	if keys := config.RestartNeeded(old, cfg); len(keys) > 0 {
+		return fmt.Errorf("only a restart can change %s", strings.Join(keys, ", "))
+	}
+	// The store learns of a new source or queue before any delivery can name it.
+	if err := s.store.Configure(ctx, StoreSettings(cfg)); err != nil {
+		return err
+	}
+	s.config.Store(cfg)
+	s.stopLoops()
+	s.startLoops(cfg)
+	s.log.Info("reloaded the configuration")
+	return nil
+}
+
+// Failed gets an error if a listener stops by itself.
+func (s *Server) Failed() <-chan error { return s.failed }
+
+// Close answers the requests under way, within the shutdown timeout, and closes the database.
+func (s *Server) Close() error { return s.close() }
+
+func (s *Server) shutDown() error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	s.drain()
+	ctx, cancel := context.WithTimeout(context.Background(), max(s.config.Load().ShutdownTimeout, time.Millisecond))
+	defer cancel()
+	s.listeners.shutDown(ctx)
+	s.stopLoops()
+	if s.store == nil {
+		return nil
+	}
+	return s.store.Close()
+}
+
+// IngressURL is where the ingress listens, without a path.
+func (s *Server) IngressURL() string { return s.listeners.ingress.url() }
+
+// ConsoleURL is where the console, REST and metrics are.
+func (s *Server) ConsoleURL() string { return s.listeners.console.url() }
+
+// GRPCAddr is the gRPC listener's host and port.
+func (s *Server) GRPCAddr() string { return s.listeners.grpc.addr() }
+
+// AdminToken is the configured admin token, or the one that this start made, or "".
+func (s *Server) AdminToken() string { return s.adminToken }
