@@ -170,7 +170,7 @@ func (t *tx) endAttempt(item *Item, outcome, text string) {
 
 // retryLater ends an item dead, or has it wait from a time by its queue's schedule.
 func (t *tx) retryLater(item *Item, from Time) {
-	queue := t.settings.Queues[item.Queue]
+	queue := t.settings.queue(item.Queue)
 	if item.AttemptCount >= queue.MaxAttempts {
 		item.finish(Dead, t.now)
 		return

@@ -124,7 +124,7 @@ func (q *session) judge(loaded []*License) []*License {
 			l.bump(l.changeAt, "time")
 			l.baseline = false
 		}
-		settings := q.settings.Sources[l.Source]
+		settings := q.settings.source(l.Source)
 		if l.FailingSince != 0 && duration(q.now-l.FailingSince) >= settings.StaleAfter {
 			l.Stale = true
 		}

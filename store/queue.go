@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"maps"
-	"time"
 )
 
 // queueRow is what the database remembers of a queue.
@@ -37,7 +36,9 @@ func (t *tx) registerQueues(configured map[string]QueueSettings) (all map[string
 	}
 	for name, row := range stored {
 		if _, ok := all[name]; !ok {
-			all[name] = QueueSettings{WaitForMapping: row.waitForMapping, WaitForState: row.waitForState, MaxAttempts: 20, RetryDelay: time.Second, MaxRetryDelay: 18 * time.Hour}
+			former := (&Settings{}).queue(name)
+			former.WaitForMapping, former.WaitForState = row.waitForMapping, row.waitForState
+			all[name] = former
 		}
 	}
 	return all, changed

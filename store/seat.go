@@ -20,7 +20,7 @@ var giveVersions = newRowsSQL(`INSERT INTO queue_versions (license, queue, versi
 
 // waitsFor returns what keeps an item from being leased: WaitMapping, WaitState or "".
 func (q *session) waitsFor(item *Item, l *License) string {
-	queue := q.settings.Queues[item.Queue]
+	queue := q.settings.queue(item.Queue)
 	switch {
 	case item.LicenseID == "":
 		return ""

@@ -45,6 +45,22 @@ type QueueSettings struct {
 	MaxRetryDelay  time.Duration
 }
 
+// queue is cautious about a queue that only another replica's configuration has, or that is gone.
+func (s *Settings) queue(name string) QueueSettings {
+	if queue, ok := s.Queues[name]; ok {
+		return queue
+	}
+	return QueueSettings{WaitForMapping: true, WaitForState: true, MaxAttempts: 20, RetryDelay: time.Second, MaxRetryDelay: 18 * time.Hour}
+}
+
+// source is the same for a source.
+func (s *Settings) source(name string) SourceSettings {
+	if source, ok := s.Sources[name]; ok {
+		return source
+	}
+	return SourceSettings{SecondFetchDelay: 30 * time.Second, StaleAfter: 24 * time.Hour}
+}
+
 func (q QueueSettings) takesSource(source string) bool {
 	return len(q.Sources) == 0 || slices.Contains(q.Sources, source)
 }

@@ -88,7 +88,7 @@ func (t *tx) arrivalsSince(from int64) (all []*arrivals, links [][2]int64) {
 			}
 			a.last, a.at = e.ID, e.ReceivedAt
 			if e.denying {
-				a.doubtUntil = a.at + t.settings.Sources[e.Source].SecondFetchDelay.Microseconds()
+				a.doubtUntil = a.at + t.settings.source(e.Source).SecondFetchDelay.Microseconds()
 			}
 		},
 	})

@@ -176,10 +176,13 @@ func (t *tx) runAll(batch []*request) (err error) {
 			r.verdict, verdicts = verdicts[0], verdicts[1:]
 			continue
 		}
-		t.settle()
-		if !caughtUp {
-			t.passTime()
-			caughtUp = true
+		// Both need the settings, which a tool that works beside the server does not have.
+		if len(t.settings.Sources) > 0 {
+			t.settle()
+			if !caughtUp {
+				t.passTime()
+				caughtUp = true
+			}
 		}
 		writes := t.writes
 		// A refusal that wrote nothing leaves the transaction fit for the others.
