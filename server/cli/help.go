@@ -49,7 +49,7 @@ func commandGroup(name, short string, children ...*cobra.Command) *cobra.Command
 				return nil
 			}
 			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-				return fmt.Errorf("unknown command %q; did you mean %q?", args[0], near[0])
+				return fmt.Errorf("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))
 			}
 			return fmt.Errorf("unknown command %q", args[0])
 		},

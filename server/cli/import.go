@@ -44,7 +44,7 @@ next event of an old license makes a worker send its purchase email again.`,
 	bindFlags(cmd, request.ProtoReflect(), []fieldFlag{
 		optional("done", "done_effects", "record this `effect` as done, once, for every license; may be repeated"),
 		optional("dry-run", "dry_run", "check the file and write nothing"),
-		optional("replace", "replace", "change existing mappings that differ, all of their fields"),
+		optional("replace", "replace", "change existing mappings that differ"),
 		optionalNote, whichSource,
 	})
 	return withSession(cmd, usualTimeout, func(s *session, args []string) error {

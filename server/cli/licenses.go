@@ -35,7 +35,7 @@ func licensesCommand() *cobra.Command {
 			use: "erase LICENSE_ID", short: "Remove a license's personal data for good", method: pb.LicenseService_EraseLicense_FullMethodName,
 			long: `Remove a license's personal data for good: bodies, customer details, the
 mapping's customer and note, operation results and workers' error texts.
-It asks first; off a terminal it needs --yes.`,
+Its work must be done or cancelled. It asks first; off a terminal it needs --yes.`,
 			examples: []string{`licensehook licenses erase lic_4f2a --note "erasure request 2026-118"`},
 			arg:      "license_id", flags: []fieldFlag{requiredNote, whichSource},
 			confirm: "Erase the personal data of %s for good?",

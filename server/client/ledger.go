@@ -86,6 +86,8 @@ func (item *Item) Do(ctx context.Context, effect Effect, perform Perform) (Resul
 	result, err := op.do(ctx, perform)
 	if op.turnedAway {
 		item.parked.Store(true)
+	}
+	if op.turnedAway || op.token == "" && errors.Is(err, ErrLeaseLost) {
 		item.cancel(err)
 	}
 	return result, err
@@ -118,6 +120,9 @@ func (op *operation) do(ctx context.Context, perform Perform) (result Result, er
 	}
 	asked := time.Now()
 	reply, err := op.begin(ctx)
+	if reasonOf(err) == "LEASE_LOST" {
+		return Result{}, ErrLeaseLost
+	}
 	if err != nil {
 		return Result{}, fmt.Errorf("asking the ledger: %w", err)
 	}

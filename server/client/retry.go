@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
@@ -22,6 +23,16 @@ func transient(err error) bool {
 		return true
 	}
 	return false
+}
+
+// reasonOf returns the server's constant for why it refused a call, if there is one.
+func reasonOf(err error) string {
+	for _, detail := range status.Convert(err).Details() {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok {
+			return info.Reason
+		}
+	}
+	return ""
 }
 
 // retry repeats call, each try within timeout, until it succeeds, is refused or ctx ends.
