@@ -24,6 +24,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		simulateCommand(),
 		workerCommand(),
 		sendCommand(),
+		doctorCommand(),
 		statusCommand(),
 		searchCommand(),
 		consoleLinkCommand(),

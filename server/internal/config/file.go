@@ -154,7 +154,7 @@ func (l *loader) readScalar(key string, node *yaml.Node, setting any) {
 	case node.Kind != yaml.ScalarNode:
 		err = errors.New("must be a single value; put it in quotes if it begins with [ or {")
 	case isNull(node), node.Style&yaml.TaggedStyle != 0 && node.Value == "":
-		err = errors.New("has no value; give it one or remove it, and use quotes if it begins with #, & or !")
+		err = errors.New("has no value; give it one or remove it, and use quotes if it begins with !, & or #")
 	case isSecret && (strings.HasSuffix(key, fileSuffix) || strings.HasSuffix(key, fileSuffix+"s")):
 		*secret, err = ReadSecret(node.Value)
 	default:

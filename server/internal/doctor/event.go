@@ -56,7 +56,10 @@ func (e *exam) checkLayout(body []byte, envelope kdpika.Envelope, say sayFunc) b
 func (e *exam) checkEnvironment(fields []field, envelope kdpika.Envelope, say sayFunc) bool {
 	const check = "environment"
 	stated, path := envelope.Environment, envelope.EnvironmentPath
-	if stated == "" {
+	switch stated {
+	case e.source.Environment:
+		say(OK, check, stated+", at "+path)
+	case "":
 		found := best(fields, rankAsEnvironment, func(f field) string { return kdpika.NormalizeEnvironment(f.value.Str) })
 		if len(found) != 1 {
 			say(Problem, check, notFound(envelope.Type, "live or sandbox", "environment_paths", found))
@@ -66,8 +69,6 @@ func (e *exam) checkEnvironment(fields []field, envelope kdpika.Envelope, say sa
 		e.source.EnvironmentPaths = putFirst(path, e.source.EnvironmentPaths)
 		e.corrected.EnvironmentPaths = e.source.EnvironmentPaths
 		say(Problem, check, fmt.Sprintf("%s has it at %s, which environment_paths misses", envelope.Type, path))
-	} else if stated == e.source.Environment {
-		say(OK, check, stated+", at "+path)
 	}
 	if stated != e.source.Environment {
 		say(Problem, check, fmt.Sprintf("%s events reach this %s source; at the vendor, point that webhook to an endpoint of a %[1]s source, then dismiss them here", stated, e.source.Environment))

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/licensehook/licensehook/server/internal/attention"
 	"github.com/licensehook/licensehook/store"
 )
 
@@ -53,10 +54,11 @@ func (e *exam) checkEndpoints(summary *store.Summary) {
 		if e.config.Endpoints[name].Source != e.name {
 			continue
 		}
-		verified, rejected := summary.Latest(store.TallySecret, name), summary.Latest(store.TallyRejection, name)
+		verified := summary.Latest(store.TallySecret, name)
+		rejected := summary.Latest(store.TallyRejection, name, attention.SignatureMissing, attention.SignatureGarbled, attention.SignatureWrong)
 		// Anyone can cause a rejection, so it proves no fault of ours.
 		if rejected.LastAt > verified.LastAt {
-			e.add(Warning, "endpoint", "%s rejected its latest request (%s, at %s); if the vendor sent it, check endpoints.%[1]s.secret, and that no proxy alters bodies or drops headers",
+			e.add(Warning, "endpoint", "%s rejected its latest delivery (%s, at %s); if the vendor sent it, check endpoints.%[1]s.secret, and that no proxy alters bodies or drops headers",
 				name, rejected.Detail, timeText(rejected.LastAt))
 		}
 		if verified.LastAt > newest.LastAt {
