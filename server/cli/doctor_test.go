@@ -14,6 +14,7 @@ import (
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/server/servertest"
 	"github.com/licensehook/licensehook/server/simulator"
+	"github.com/licensehook/licensehook/store/postgres/pgtest"
 )
 
 // doctorDesk is an operator's shell that also has the server's own variables and file.
@@ -22,8 +23,8 @@ type doctorDesk struct {
 	file string
 }
 
-func newDoctorDesk(t *testing.T, shape simulator.Shape) doctorDesk {
-	s := servertest.StartWith(t, servertest.NewSimulator(t, simulator.Options{Shape: shape}))
+func newDoctorDesk(t *testing.T, shape simulator.Shape, options ...func(*config.Config)) doctorDesk {
+	s := servertest.StartWith(t, servertest.NewSimulator(t, simulator.Options{Shape: shape}), options...)
 	d := doctorDesk{&operatorDesk{Server: s, t: t}, filepath.Join(t.TempDir(), "licensehook.yaml")}
 	for _, pair := range os.Environ() {
 		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "LICENSEHOOK_") {
@@ -70,7 +71,15 @@ func (d doctorDesk) follow(advice string) {
 }
 
 func TestDoctorsAdviceRecoversEveryEvent(t *testing.T) {
-	d := newDoctorDesk(t, simulator.AlternativeShape)
+	t.Run("sqlite", func(t *testing.T) { recoverByAdvice(t) })
+	t.Run("postgres", func(t *testing.T) {
+		url := pgtest.Start(t).Database(t)
+		recoverByAdvice(t, func(c *config.Config) { c.Database = config.Secret(url) })
+	})
+}
+
+func recoverByAdvice(t *testing.T, options ...func(*config.Config)) {
+	d := newDoctorDesk(t, simulator.AlternativeShape, options...)
 	customer := simulator.Customer{ID: "cus_private", Name: "A. private", Email: "private@example.com"}
 	want := map[string]pb.Access{}
 	for i := range 10 {

@@ -31,7 +31,7 @@ type Options struct {
 }
 
 // Run makes every check that it can. It fails only if the options do not fit
-// the configuration. Its one write is the audit entry for each body it reads.
+// the configuration. Each body that it reads is audited.
 func Run(ctx context.Context, options Options) (*Report, error) {
 	report := &Report{Commands: []string{}}
 	cfg, err := options.Load()
