@@ -134,6 +134,10 @@ func (s *Store) Housekeep(ctx context.Context) error {
 					s.Observe(source, MetricBacklog, work.Where(CountWork, source, "", Waiting, Retrying, Blocked, Ready, Behind, Leased).Sum())
 				}
 			})
+			if t.state.indexed < t.lastEvent {
+				// Without traffic too, so that a start has few keys to read.
+				t.indexKeys(keyBuckets * eventsPerTurn / 32)
+			}
 			more = t.staleUnrefreshed()
 			return nil
 		})

@@ -37,10 +37,6 @@ var events = newTable("events", 0, func(e *Event) []field {
 
 func (e *Event) key() Key { return Key{e.Source, e.EventID} }
 
-func (q *session) findEvents(keys []Key) map[Key]*Event {
-	return index(events.byKey(q, "event_id = ANY(?)", keys), (*Event).key)
-}
-
 func (q *session) event(key Key) (*Event, error) {
 	if event := q.findEvents([]Key{key})[key]; event != nil {
 		return event, nil
@@ -105,7 +101,7 @@ type EventFilter struct {
 // ListEvents lists events, newest first.
 func (s *Store) ListEvents(ctx context.Context, f EventFilter, p Page) (List[Event], error) {
 	run := read[List[Event]]
-	if f.LicenseID != "" {
+	if f.LicenseID != "" || f.Source != "" || f.Type != "" {
 		run = readSettled
 	}
 	return run(ctx, s, func(q *session) (List[Event], error) { return q.listEvents(f, p), nil })
@@ -131,7 +127,9 @@ func (q *session) listEvents(f EventFilter, p Page) List[Event] {
 		streams = []stream{where("TRUE")}
 	default:
 		for _, c := range q.counted(CountEvents).Where(CountEvents, f.Source, f.Type) {
-			streams = append(streams, indexed("type", "source = ? AND type == ?", c.Source, c.Name))
+			from := indexed("type", "source = ? AND type == ?", c.Source, c.Name)
+			from.table = "event_types"
+			streams = append(streams, from)
 		}
 	}
 	return events.page(q, streams, within, p.Size)

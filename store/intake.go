@@ -127,7 +127,13 @@ func (t *tx) addEvents(added []*Event) {
 	}
 	events.insert(t.session, added...)
 	t.addItems(made...)
-	t.state.lastEvent = added[len(added)-1].ID
+	from, keys := t.lastEvent, collect(added, func(e *Event) eventKey { return eventKey{hashKey(e.key()), e.ID} })
+	t.onCommit(func() { t.recent.add(from, keys) })
+	t.lastEvent = added[len(added)-1].ID
+	if len(made) > 0 || t.lastEvent == t.state.lastID {
+		// The next transaction finds the last id among the events and items.
+		t.stored.lastID = t.state.lastID
+	}
 	if t.store.unsettled.Add(int64(len(added))) >= settleEvery {
 		t.store.hurryUp()
 	}

@@ -23,7 +23,9 @@ type List[T any] struct {
 // streams that make up its filter, so its cost follows the page, not the table.
 type stream struct {
 	// by is the column that the condition compares with ==, if any.
-	by    string
+	by string
+	// table, if set, holds the ids in place of the listed one.
+	table string
 	where string
 	args  []any
 }
@@ -31,7 +33,9 @@ type stream struct {
 func where(condition string, args ...any) stream { return stream{where: condition, args: args} }
 
 // indexed is a stream over the index whose last column before the id is by.
-func indexed(by, condition string, args ...any) stream { return stream{by, condition, args} }
+func indexed(by, condition string, args ...any) stream {
+	return stream{by: by, where: condition, args: args}
+}
 
 // and narrows a stream by a column, unless the value is empty.
 func (s stream) and(column, value string) stream {
@@ -57,7 +61,7 @@ func (q *session) ids(table string, streams []stream, within span, order string,
 			by = s.by + " " + order + ", " + by
 		}
 		return Statement{
-			SQL:  "SELECT id FROM " + table + " WHERE " + s.where + " AND id > ? AND id < ? ORDER BY " + by + " LIMIT ?",
+			SQL:  "SELECT id FROM " + cmp.Or(s.table, table) + " WHERE " + s.where + " AND id > ? AND id < ? ORDER BY " + by + " LIMIT ?",
 			Args: append(slices.Clip(s.args), within.after, within.before, int64(n)),
 			Into: []any{&id},
 			Each: func() { ids = append(ids, id) },

@@ -16,9 +16,12 @@ type session struct {
 	run      func(context.Context, ...Statement) error
 	settings *Settings
 	now      Time
-	queued   []Statement
-	writes   int
-	err      error
+	recent   *recentKeys
+	// lastEvent is the newest event's id in a transaction, and -1 in a read.
+	lastEvent int64
+	queued    []Statement
+	writes    int
+	err       error
 }
 
 func (q *session) exec(sql string, args ...any) {

@@ -34,12 +34,14 @@ var (
 // runs after it, as does every read of a license, so nobody can see the gap.
 func (t *tx) settle() {
 	from := t.state.settled
-	if from == t.state.lastEvent {
+	if from == t.lastEvent {
 		return
 	}
-	t.state.settled = t.state.lastEvent
+	t.state.settled = t.lastEvent
 	t.store.unsettled.Store(0)
 
+	t.exec("INSERT INTO event_types (source, type, id) SELECT source, type, id FROM events WHERE id > ?", from)
+	t.indexKeys(value[int64](t.session, "SELECT count(*) FROM events WHERE id > ?", from))
 	all, links := t.arrivalsSince(from)
 	var moved []any
 	var changed []*arrivals

@@ -29,6 +29,7 @@ type Store struct {
 	failure     atomic.Pointer[error]
 	requests    chan *request
 	signals     signals
+	recent      recentKeys
 	stats       statsBuffer
 	// unsettled counts this process's events that no transaction has settled.
 	unsettled atomic.Int64
@@ -114,7 +115,7 @@ func (s *Store) Now() Time { return time.Now().UnixMicro() + s.clockOffset.Load(
 
 // read runs fn against committed data.
 func read[T any](ctx context.Context, s *Store, fn func(*session) (T, error)) (T, error) {
-	q := &session{ctx: ctx, run: s.db.Read, settings: s.settings.Load(), now: s.Now()}
+	q := &session{ctx: ctx, run: s.db.Read, settings: s.settings.Load(), now: s.Now(), recent: &s.recent, lastEvent: -1}
 	result, err := fn(q)
 	if q.err != nil {
 		return *new(T), q.err
@@ -126,7 +127,7 @@ func read[T any](ctx context.Context, s *Store, fn func(*session) (T, error)) (T
 // every event that was acknowledged before the call.
 func readSettled[T any](ctx context.Context, s *Store, fn func(*session) (T, error)) (T, error) {
 	return read(ctx, s, func(q *session) (T, error) {
-		if value[bool](q, "SELECT settled < last_event FROM state WHERE id = 1") {
+		if value[bool](q, "SELECT EXISTS (SELECT 1 FROM events WHERE id > (SELECT settled FROM state))") {
 			q.err = s.write(ctx, func(*tx) error { return nil })
 			q.now = s.Now()
 		}

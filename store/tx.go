@@ -4,17 +4,20 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 )
 
 // state is the one row that every transaction reads first.
 type state struct {
-	id        int64
-	lastID    int64
-	lastEvent int64
+	id int64
+	// lastID leaves out the ids of events and their items, which spares intake a write.
+	lastID int64
 	// settled is the last event whose license knows of it.
 	settled int64
-	aliveAt Time
+	// indexed is the last event up to which event_keys is complete, and keyClock paces its buckets.
+	indexed, keyClock int64
+	aliveAt           Time
 	// backupAt is set in a backup, and stays until its restore is confirmed.
 	backupAt   Time
 	restoredAt Time
@@ -22,7 +25,7 @@ type state struct {
 
 var stateTable = newTable("state", 0, func(s *state) []field {
 	return []field{
-		{"id", &s.id}, {"last_id", &s.lastID}, {"last_event", &s.lastEvent}, {"settled", &s.settled},
+		{"id", &s.id}, {"last_id", &s.lastID}, {"settled", &s.settled}, {"indexed", &s.indexed}, {"key_clock", &s.keyClock},
 		{"alive_at", &s.aliveAt}, {"backup_at", &s.backupAt}, {"restored_at", &s.restoredAt},
 	}
 })
@@ -39,25 +42,27 @@ type tx struct {
 	committed []func()
 }
 
+var beginSQL = strings.Replace(stateTable.selectSQL, " FROM",
+	", COALESCE((SELECT max(id) FROM events), 0), COALESCE((SELECT max(id) FROM work_items), 0) FROM", 1) + "id = 1"
+
 func (s *Store) begin(ctx context.Context) (*tx, error) {
-	var rows []*state
-	handle, now, err := s.db.Begin(ctx, stateTable.into(&rows, "id = 1"))
+	t := &tx{session: &session{ctx: ctx, settings: s.settings.Load(), recent: &s.recent}, store: s, counts: map[countKey]int64{}}
+	var lastItem int64
+	into := append(collect(stateTable.fields(&t.state), func(f field) any { return f.ptr }), &t.lastEvent, &lastItem)
+	handle, now, err := s.db.Begin(ctx, Statement{SQL: beginSQL, Into: into})
 	if err != nil {
 		return nil, err
 	}
-	if len(rows) == 0 {
+	if t.state.id == 0 {
 		handle.Rollback()
 		return nil, errors.New("the database is damaged: its state row is missing")
 	}
 	s.clockOffset.Store(now.UnixMicro() - time.Now().UnixMicro())
-	return &tx{
-		session: &session{ctx: ctx, run: handle.Run, settings: s.settings.Load(), now: now.UnixMicro()},
-		store:   s,
-		handle:  handle,
-		state:   *rows[0],
-		stored:  *rows[0],
-		counts:  map[countKey]int64{},
-	}, nil
+	t.handle, t.run, t.now = handle, handle.Run, now.UnixMicro()
+	t.state.lastID = max(t.state.lastID, t.lastEvent, lastItem)
+	t.stored = t.state
+	t.catchUp()
+	return t, nil
 }
 
 func (t *tx) commit() error {

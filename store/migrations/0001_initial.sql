@@ -6,8 +6,9 @@
 CREATE TABLE state (
   id          INTEGER PRIMARY KEY,
   last_id     INTEGER NOT NULL DEFAULT 0,
-  last_event  INTEGER NOT NULL DEFAULT 0,
   settled     INTEGER NOT NULL DEFAULT 0,
+  indexed     INTEGER NOT NULL DEFAULT 0,
+  key_clock   INTEGER NOT NULL DEFAULT 0,
   alive_at    INTEGER NOT NULL DEFAULT 0,
   backup_at   INTEGER NOT NULL DEFAULT 0,
   restored_at INTEGER NOT NULL DEFAULT 0,
@@ -53,8 +54,27 @@ CREATE TABLE events (
   size          INTEGER NOT NULL,
   hash          BLOB NOT NULL
 );
-CREATE UNIQUE INDEX events_by_event_id ON events (source, event_id);
-CREATE INDEX events_by_type ON events (source, type, ROWID);
+
+-- The next four tables index the events. They are written later and in bulk, off the path to the answer.
+
+CREATE TABLE event_keys (
+  hash  INTEGER NOT NULL,
+  event INTEGER NOT NULL,
+  PRIMARY KEY (hash, event)
+) WITHOUT ROWID;
+
+-- The last event up to which event_keys is complete, for each range of hashes.
+CREATE TABLE key_buckets (
+  bucket  INTEGER PRIMARY KEY,
+  indexed INTEGER NOT NULL
+);
+
+CREATE TABLE event_types (
+  source TEXT NOT NULL,
+  type   TEXT NOT NULL,
+  id     INTEGER NOT NULL,
+  PRIMARY KEY (source, type, id)
+) WITHOUT ROWID;
 
 -- A license's events are a chain, from licenses.last_event backwards. An index
 -- on the license ID would write a random page for each event.

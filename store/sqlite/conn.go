@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"strings"
 
 	"modernc.org/sqlite"
@@ -16,9 +17,13 @@ import (
 )
 
 // translate turns the store's SQL into SQLite's. A bare parameter as a limit
-// would have SQLite plan the statement again for every value.
+// would have SQLite plan the statement again for every value. OR FAIL spares
+// each write an undo log of its own: after an error the store rolls back everything.
 var translate = strings.NewReplacer(
 	"= ANY(?)", "IN (SELECT value FROM json_each(?))",
+	"INSERT INTO", "INSERT OR FAIL INTO",
+	"DO UPDATE", "DO UPDATE",
+	"UPDATE ", "UPDATE OR FAIL ",
 	"GREATEST(", "max(",
 	"LIMIT ?", "LIMIT CAST(? AS INTEGER)",
 )
@@ -32,11 +37,17 @@ type preparedStatement interface {
 	driver.StmtQueryContext
 }
 
+// statementKey tells apart the form of a statement for lists of one value, which is much cheaper.
+type statementKey struct {
+	sql    string
+	single bool
+}
+
 // conn is one connection, used by one goroutine at a time. It speaks to the
 // driver directly: database/sql's conversions and locks cost more than many statements do.
 type conn struct {
 	raw      driver.Conn
-	prepared map[string]preparedStatement
+	prepared map[statementKey]preparedStatement
 	args     []driver.NamedValue
 }
 
@@ -45,7 +56,7 @@ func connect(dsn string) (*conn, error) {
 	if err != nil {
 		return nil, classify(err)
 	}
-	return &conn{raw: raw, prepared: map[string]preparedStatement{}}, nil
+	return &conn{raw: raw, prepared: map[statementKey]preparedStatement{}}, nil
 }
 
 func (c *conn) forgetStatements() {
@@ -74,13 +85,14 @@ func (c *conn) Run(ctx context.Context, statements ...store.Statement) error {
 }
 
 func (c *conn) run(ctx context.Context, s *store.Statement) error {
-	prepared, err := c.prepare(s.SQL)
+	defer func() { clear(c.args) }()
+	single, err := c.bind(s.Args)
+	if err != nil {
+		return err
+	}
+	prepared, err := c.prepare(statementKey{s.SQL, single})
 	if err != nil {
 		return fmt.Errorf("preparing %q: %w", s.SQL, err)
-	}
-	defer func() { clear(c.args) }()
-	if err := c.bind(s.Args); err != nil {
-		return err
 	}
 	if s.Into == nil {
 		_, err := prepared.ExecContext(context.Background(), c.args)
@@ -108,35 +120,44 @@ func (c *conn) run(ctx context.Context, s *store.Statement) error {
 	}
 }
 
-func (c *conn) prepare(sql string) (preparedStatement, error) {
-	if s := c.prepared[sql]; s != nil {
+func (c *conn) prepare(key statementKey) (preparedStatement, error) {
+	if s := c.prepared[key]; s != nil {
 		return s, nil
 	}
 	if len(c.prepared) >= maxPrepared {
 		c.forgetStatements()
 	}
+	sql := key.sql
+	if key.single {
+		sql = strings.Replace(sql, "= ANY(?)", "= ?", 1)
+	}
 	s, err := c.raw.Prepare(translate.Replace(sql))
 	if err != nil {
 		return nil, err
 	}
-	c.prepared[sql] = s.(preparedStatement)
-	return c.prepared[sql], nil
+	c.prepared[key] = s.(preparedStatement)
+	return c.prepared[key], nil
 }
 
-func (c *conn) bind(args []any) error {
+// bind passes lists as JSON. It reports whether the first list had one value, which it passes bare.
+func (c *conn) bind(args []any) (single bool, err error) {
 	c.args = c.args[:0]
+	first := true
 	for i, arg := range args {
 		switch arg.(type) {
 		case []int64, []string:
-			list, err := json.Marshal(arg)
-			if err != nil {
-				return err
+			if list := reflect.ValueOf(arg); first && list.Len() == 1 {
+				arg, single = list.Index(0).Interface(), true
+			} else if text, err := json.Marshal(arg); err != nil {
+				return false, err
+			} else {
+				arg = string(text)
 			}
-			arg = string(list)
+			first = false
 		}
 		c.args = append(c.args, driver.NamedValue{Ordinal: i + 1, Value: arg})
 	}
-	return nil
+	return single, nil
 }
 
 // scan stores each value through its pointer. NULL becomes the zero value.
