@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -16,7 +15,7 @@ func (r rpc) list(columns ...string) *cobra.Command {
 	// Reading an empty record proves the columns, whether or not a test ever fills this table.
 	empty := reply.NewField(listField(reply)).List()
 	empty.AppendMutable()
-	newPrinter(io.Discard).table(empty, columns)
+	tableRows(empty, columns, 1)
 
 	return r.listWith(func(p *printer, page protoreflect.List) { p.table(page, columns) })
 }

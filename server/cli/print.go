@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -43,9 +44,13 @@ func (p *printer) rows(rows [][]string) {
 	_ = table.Flush() // the error stays in p
 }
 
-// table prints records under headings. A column is a field's path, or HEADING=path.
-// Columns that are empty in every row are left out.
+// table prints records under headings, with long texts cut.
 func (p *printer) table(records protoreflect.List, columns []string) {
+	p.rows(tableRows(records, columns, 80))
+}
+
+// tableRows leaves out columns that are empty in every row. A column is a field's path, or HEADING=path.
+func tableRows(records protoreflect.List, columns []string, width int) [][]string {
 	rows := make([][]string, records.Len()+1)
 	for _, column := range columns {
 		heading, path, renamed := strings.Cut(column, "=")
@@ -61,15 +66,14 @@ func (p *printer) table(records protoreflect.List, columns []string) {
 		}
 		rows[0] = append(rows[0], heading)
 		for i, cell := range cells {
-			rows[i+1] = append(rows[i+1], shorten(cmp.Or(cell, "-"), path))
+			rows[i+1] = append(rows[i+1], shorten(cmp.Or(cell, "-"), path, width))
 		}
 	}
-	p.rows(rows)
+	return rows
 }
 
 // shorten keeps prose from pushing a table off the screen. IDs stay whole, to be copied.
-func shorten(cell, path string) string {
-	const width = 80
+func shorten(cell, path string, width int) string {
 	if runes := []rune(cell); len(runes) > width && !strings.HasSuffix(path, "id") {
 		return string(runes[:width-1]) + "…"
 	}
@@ -88,7 +92,7 @@ func (p *printer) record(message proto.Message) {
 			}
 			p.line("")
 			p.line("%s:", field.Name())
-			p.table(m.Get(field).List(), columns)
+			p.rows(tableRows(m.Get(field).List(), columns, math.MaxInt))
 		}
 	}
 }

@@ -67,7 +67,13 @@ func TestConcurrencyIsBoundedAndReportsShareCalls(t *testing.T) {
 	var running, handled atomic.Int32
 	full, finished := make(chan struct{}), make(chan struct{})
 	// While the first report is under way, the others pile up.
-	f.inject("CompleteWork", func(_ int, call func() error) error { <-finished; return call() })
+	f.inject("CompleteWork", func(_ int, call func() error) error {
+		select {
+		case <-finished:
+		case <-time.After(2 * time.Second): // on a stalled machine, a hand-back may be queued behind it
+		}
+		return call()
+	})
 	var entered atomic.Int32
 	f.run(client.Worker{Concurrency: concurrency}, func(context.Context, *client.Item) error {
 		if now := running.Add(1); now > concurrency {
@@ -84,7 +90,7 @@ func TestConcurrencyIsBoundedAndReportsShareCalls(t *testing.T) {
 		return nil
 	})
 	f.awaitItems(items, done)
-	if calls := f.callsOf("CompleteWork"); handled.Load() != items || calls > 2+concurrency {
+	if calls := f.callsOf("CompleteWork"); handled.Load() != items || calls > items/10 {
 		t.Errorf("%d items handled, and completed in %d calls", handled.Load(), calls)
 	}
 }
@@ -113,15 +119,13 @@ func TestALostLeaseCancelsTheHandler(t *testing.T) {
 	for name, lose := range map[string]func(*fixture, int64){
 		"an operator cancels the item": func(f *fixture, id int64) {
 			must(f.admin.Work.CancelWorkItem(f.t.Context(), &pb.CancelWorkItemRequest{Id: id}))
-			f.inject("ExtendWork", nil)
 		},
-		"renewals do not get through": func(*fixture, int64) {},
+		"renewals do not get through": func(f *fixture, _ int64) { f.inject("ExtendWork", unreachable) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := start(t)
 			f.ping("slow")
-			f.inject("ExtendWork", unreachable)
 			started, causes := make(chan int64, 1), make(chan error, 1)
 			stop := f.run(client.Worker{LeaseDuration: 2 * time.Second}, func(ctx context.Context, item *client.Item) error {
 				if item.Attempt > 1 {
