@@ -9,10 +9,13 @@ export type Output<R extends Rpc> = MessageShape<(typeof routes)[R]["method"]["o
 export class ApiError extends Error {
   /** The HTTP status, or 0 if no answer came. */
   readonly status: number;
+  /** The server's name for the cause, such as `BODY_PURGED`. */
+  readonly reason: string | undefined;
 
-  constructor(status: number, message: string) {
+  constructor(status: number, message: string, reason?: string) {
     super(message);
     this.status = status;
+    this.reason = reason;
   }
 }
 
@@ -57,6 +60,10 @@ export async function call<R extends Rpc>(rpc: R, input: Input<R>, bearer?: stri
   if (response.ok && json) return fromJson(method.output, json, { ignoreUnknownFields: true }) as Output<R>;
 
   if (response.status === 401 && !bearer) signedOut.dispatchEvent(new Event("signedout"));
-  const message = (json as { message?: string } | null)?.message;
-  throw new ApiError(response.status, message || `The answer (HTTP ${response.status}) did not come from licensehook.`);
+  const { message, details } = (json ?? {}) as { message?: string; details?: { reason?: string }[] };
+  throw new ApiError(
+    response.status,
+    message || `The answer (HTTP ${response.status}) did not come from licensehook.`,
+    details?.[0]?.reason,
+  );
 }

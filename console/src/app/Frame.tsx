@@ -96,10 +96,8 @@ function Sidebar({ open, pathname }: { open: boolean; pathname: string }) {
         })}
       </ul>
       <div className="sidebar-foot">
-        <p className="who">
-          <bdi>{caller?.name}</bdi>
-          <small>{caller && roles[caller.role].name}</small>
-        </p>
+        <bdi className="who">{caller?.name}</bdi>
+        <small>{caller && roles[caller.role].name}</small>
         <Tool name={`Theme: ${themeName}`} onClick={nextTheme} icon={<ThemeIcon />} />
         <Tool name="Keyboard shortcuts" onClick={showShortcuts} icon={<Keyboard />} />
         <Tool

@@ -17,11 +17,7 @@ signedOut.addEventListener("signedout", () => {
   if (session.get().state === "in") leave("Your sign-in has ended. Sign in again to go on where you were.");
 });
 
-async function enter(caller: Token) {
-  if (caller.role === Role.WORKER) {
-    await call("signOut", {});
-    throw new Error("A worker token cannot use the console. Sign in with a viewer, operator or admin token.");
-  }
+function enter(caller: Token) {
   if (location.pathname === "/sign-in") navigate("/", { replace: true });
   session.set({ state: "in", caller });
 }
@@ -39,7 +35,7 @@ export async function startSession() {
   const code = location.pathname === "/sign-in" && new URLSearchParams(location.hash.slice(1)).get("code");
   if (code) navigate("/sign-in", { replace: true });
   try {
-    await (code ? signIn(code) : enter(await call("getCaller", {})));
+    enter(await (code ? call("signIn", {}, code) : call("getCaller", {})));
   } catch (error) {
     if (!hasStatus(error, 401)) leave((error as Error).message);
     else leave(code ? "That sign-in link was already used or has expired. Sign in with a token." : undefined);
@@ -51,5 +47,7 @@ export function useCaller() {
   const now = session.use();
   const caller = now.state === "in" ? now.caller : undefined;
   const isAdmin = caller?.role === Role.ADMIN;
-  return { caller, isAdmin, mayOperate: isAdmin || caller?.role === Role.OPERATOR };
+  const mayOperate = isAdmin || caller?.role === Role.OPERATOR;
+  // Pausing a queue and confirming a restore reach every source.
+  return { caller, isAdmin, mayOperate, mayOperateAll: mayOperate && !caller?.source };
 }

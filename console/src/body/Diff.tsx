@@ -29,7 +29,7 @@ export const Diff = memo(function Diff({
             : "They differ only in bytes that are not UTF-8,"}{" "}
           first at byte {number(firstDifference(first, second) + 1)}.
         </p>
-        <span className="muted">· space &emsp; → tab &emsp; ↵ line feed &emsp; ␍ return</span>
+        <span className="muted">· space &emsp; → tab &emsp; ↵ line feed </span>
       </div>
       <Paged rows={rows} length={rowLength}>
         {(page, start) => (

@@ -19,12 +19,11 @@ const matches: Record<string, string> = {
   email: "Email address",
 };
 
-/** The one hit to land on. The page of an event or a license leads on to its quarantine entries and operations. */
+/** The one hit to land on. The page of an event or a license leads on to its quarantine entries. */
 function landing(hits: SearchHit[]) {
-  const main = hits.filter((hit) => hit.kind === "event" || hit.kind === "license");
+  const main = hits.filter((hit) => hit.kind !== "quarantine");
   const candidates = main.length > 0 ? main : hits;
-  const distinct = new Set(candidates.map((hit) => `${hit.kind}/${hit.source}/${hit.id}`));
-  return distinct.size === 1 ? candidates[0] : undefined;
+  return candidates.length === 1 ? candidates[0] : undefined;
 }
 
 export function SearchScreen() {
@@ -50,7 +49,7 @@ export function SearchScreen() {
           {({ hits }) => (
             <Table
               rows={hits}
-              rowKey={(hit) => `${link(hit)} ${hit.matched}`}
+              rowKey={link}
               link={link}
               columns={[
                 { name: "Record", cell: (hit) => <Id>{hit.id}</Id> },

@@ -33,7 +33,7 @@ export function span(ms: number) {
   if (ms < minute) return `${tenths(ms / 1000)} s`;
   if (ms < hour) return `${tenths(ms / minute)} min`;
   if (ms < 2 * day) return `${tenths(ms / hour)} h`;
-  return `${number(tenths(ms / day))} days`;
+  return ms < 730 * day ? `${tenths(ms / day)} days` : `${tenths(ms / day / 365.25)} years`;
 }
 
 /** "5 min ago" or "in 2 h". */

@@ -4,7 +4,7 @@ const hidden = String.raw`[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\uFFFD\u2
 const hiddenOnly = new RegExp(`(${hidden})`, "u");
 const hiddenOrSpaces = new RegExp(`(${hidden}| +)`, "u");
 
-const whitespace: Record<string, string> = { "\t": "→", "\n": "↵", "\r": "␍" };
+const whitespace: Record<string, string> = { "\t": "→", "\n": "↵" };
 
 export interface Piece {
   text: string;

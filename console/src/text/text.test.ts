@@ -11,7 +11,7 @@ test("every character that cannot be seen gets a sign", () => {
   expect(shown("a\u200Bb\u202Ec\u00A0\u2028\u0000\u{E0041}\u3164")).toBe(
     "aU+200BbU+202EcU+00A0U+2028U+0000U+E0041U+3164",
   );
-  expect(shown("é 😀\t\r\n")).toBe("é 😀→␍↵");
+  expect(shown("é 😀\t\r\n")).toBe("é 😀→U+000D↵");
   expect(shown("a  b", true)).toBe("a··b");
 });
 

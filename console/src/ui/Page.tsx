@@ -7,13 +7,15 @@ interface PageProps {
   title: string;
   /** The title is a vendor's ID. */
   isId?: boolean;
+  /** Our own ID of the record, which the command line takes. */
+  recordId?: bigint;
   about?: ReactNode;
   back?: [name: string, to: string];
   actions?: ReactNode;
   children: ReactNode;
 }
 
-export function Page({ title, isId, about, back, actions, children }: PageProps) {
+export function Page({ title, isId, recordId, about, back, actions, children }: PageProps) {
   useEffect(() => {
     document.title = `${title} · licensehook`;
   }, [title]);
@@ -28,7 +30,8 @@ export function Page({ title, isId, about, back, actions, children }: PageProps)
           )}
           <div className="title-line">
             <h1>{isId ? <Id>{title}</Id> : title}</h1>
-            {isId && <CopyButton text={title} what="ID" />}
+            {!!recordId && <code className="muted">{recordId.toString()}</code>}
+            {(isId || !!recordId) && <CopyButton text={recordId?.toString() ?? title} what="ID" />}
           </div>
           {about && <p className="muted">{about}</p>}
         </div>

@@ -1,13 +1,21 @@
 import { useMutation } from "@tanstack/react-query";
-import { hasStatus } from "../../api/client";
+import { ApiError, hasStatus } from "../../api/client";
 import { Brand } from "../../app/Frame";
 import { signIn } from "../../app/session";
 import { Field, formText } from "../../ui/form";
 import { Problem } from "../../ui/states";
 
+function explain(error: Error) {
+  if (hasStatus(error, 401)) return "That token is wrong, expired or revoked.";
+  const worker = error instanceof ApiError && error.reason === "NOT_ALLOWED";
+  return worker
+    ? "A worker token cannot use the console. Sign in with a viewer, operator or admin token."
+    : error.message;
+}
+
 export function SignInScreen({ problem }: { problem?: string }) {
   const { mutate, error, isPending } = useMutation({ mutationFn: signIn });
-  const said = hasStatus(error, 401) ? "That token is wrong, expired or revoked." : (error?.message ?? problem);
+  const said = error ? explain(error) : problem;
   return (
     <main className="sign-in">
       <Brand />

@@ -112,7 +112,7 @@ function Replay({ event: { source, eventId } }: { event: Event }) {
       confirm="Replay"
       run={async (text) => {
         const item = await call("replayEvent", { source, eventId, queue: text("queue"), note: text("note") });
-        return `Made item ${item.id} in ${item.queue}.`;
+        return `Made a new item in ${item.queue}.`;
       }}
     >
       <p>The queue gets a new work item, with the license as it is then. Operations that are done are not repeated.</p>

@@ -1,9 +1,10 @@
 import { call } from "../../api/client";
 import { useApi } from "../../api/queries";
-import { WorkState, type License } from "../../api/types";
+import type { License } from "../../api/types";
 import { useLinks } from "../../app/links";
 import { Link, useParam } from "../../app/router";
 import { useCaller } from "../../app/session";
+import { jsonLines } from "../../body/lines";
 import { plural, sentence } from "../../text/format";
 import { accesses } from "../../text/words";
 import { Action, ActionDialog } from "../../ui/Dialog";
@@ -13,6 +14,7 @@ import { Id, None, Time, useNow } from "../../ui/values";
 import { OpenEntries } from "../quarantine/OpenEntries";
 import { MappingButtons, MappingDialog, orderLine } from "./mapping";
 import { ReconcileButton } from "./reconcile";
+import { StuckWork } from "./StuckWork";
 import { Timeline } from "./Timeline";
 import { explainAccess } from "./verdict";
 
@@ -67,29 +69,12 @@ function LicenseRecord({ license }: { license: License }) {
           </p>
         </Notice>
       )}
-      <DeadWork license={license} />
+      <StuckWork source={source} licenseId={licenseId} />
       <OpenEntries source={source} licenseId={licenseId} />
       <Columns side={side}>
         <Timeline source={source} licenseId={licenseId} />
       </Columns>
     </>
-  );
-}
-
-/** Access may be granted here while the customer has none, because a worker never acted on it. */
-function DeadWork({ license: { source, licenseId } }: { license: License }) {
-  const links = useLinks();
-  const item = useApi("listWorkItems", { source, licenseId, state: WorkState.DEAD, pageSize: 1 }).data?.items[0];
-  if (!item) return null;
-  const see = (
-    <Link className="button" to={links.list("/work", source, { license_id: licenseId, state: "dead" })}>
-      See dead work
-    </Link>
-  );
-  return (
-    <Notice tone="bad" title={`Work for this license is dead in ${item.queue}`} actions={see}>
-      <p>Your own systems may not know of its latest state.</p>
-    </Notice>
   );
 }
 
@@ -159,7 +144,13 @@ function VendorCard({ license }: { license: License }) {
           Starts: license.startsAt && <Time at={license.startsAt} as="both" />,
           Expires: fetchedAt && <Time at={license.expiresAt} as="both" none="Never" />,
           Devices: license.maxDevices?.toString(),
-          Features: license.featuresJson && <Id>{license.featuresJson}</Id>,
+          Features: license.featuresJson && (
+            <Id>
+              {jsonLines(license.featuresJson)
+                .map((line) => line.text)
+                .join(" ")}
+            </Id>
+          ),
           Fetched: <Time at={fetchedAt} as="both" none="Never" />,
           "Next fetch": license.nextFetchAt && <Time at={license.nextFetchAt} />,
           Version: license.version > 0n && <Id>{license.version.toString()}</Id>,

@@ -81,7 +81,7 @@ function LicenseTable({ licenses }: { licenses: License[] }) {
         { name: "License", cell: (l) => <Id>{l.licenseId}</Id> },
         sourceColumn,
         { name: "Access", cell: (l) => <Badge of={accesses[l.access]} /> },
-        { name: "Vendor's status", kind: "wide", cell: status },
+        { name: "Status", kind: "wide", cell: status },
         { name: "Plan", cell: (l) => l.plan || <None /> },
         mayOperate && { name: "Customer", cell: (l) => l.customer?.email || <None /> },
         { name: "Fetched", kind: "number", cell: (l) => <Time at={l.fetchedAt} none="Never" /> },

@@ -63,9 +63,7 @@ function Entry({ source, entry: { at, entry } }: { source: string; entry: Timeli
       const head = (
         <>
           {kind("Work")} <Badge of={workStates[item.state]} />
-          <Link to={`/work/${item.id}`}>
-            #{item.id} in {item.queue}
-          </Link>
+          <Link to={`/work/${item.id}`}>{item.queue}</Link>
           <None>for {item.event?.type}</None>
         </>
       );

@@ -11,7 +11,7 @@ import { ResolveButton } from "./actions";
 export function OperationScreen({ id }: { id: bigint }) {
   const query = useApi("getOperation", { id });
   return (
-    <Page title={`Operation ${id}`} back={["Operations", "/operations"]}>
+    <Page title="Operation" recordId={id} back={["Operations", "/operations"]}>
       <Loaded query={query}>{(operation) => <OperationRecord op={operation} />}</Loaded>
     </Page>
   );

@@ -28,7 +28,7 @@ function Resolve({ operation }: { operation: Operation }) {
   const done = outcome === Outcome.SUCCEEDED;
   return (
     <ActionDialog
-      title={`Resolve operation ${id}`}
+      title="Resolve this operation"
       confirm="Resolve"
       note="required"
       run={async (text) => {
@@ -68,7 +68,7 @@ export function RecordDialog() {
       confirm="Record as done"
       note="required"
       run={async (text) => {
-        const { id } = await call("recordOperation", {
+        await call("recordOperation", {
           source: text("source"),
           effect: text("effect"),
           reference: text("reference"),
@@ -78,7 +78,7 @@ export function RecordDialog() {
           lineId: text("line"),
           note: text("note"),
         });
-        return `Recorded as operation ${id}.`;
+        return "Recorded as done.";
       }}
     >
       <p>

@@ -3,6 +3,7 @@ import { call } from "../../api/client";
 import { AttentionKind as Kind, type Attention, type Status } from "../../api/types";
 import { useLinks } from "../../app/links";
 import { Link } from "../../app/router";
+import { useCaller } from "../../app/session";
 import { capital, sentence } from "../../text/format";
 import { Action, ActionDialog } from "../../ui/Dialog";
 import { Card, Facts } from "../../ui/Page";
@@ -41,6 +42,7 @@ function destination({
 
 export function AttentionList({ status }: { status: Status }) {
   const links = useLinks();
+  const { mayOperateAll } = useCaller();
   if (status.attention.length === 0) return <Notice tone="good" title="Nothing needs attention" />;
   return (
     <Card title="Needs attention">
@@ -59,9 +61,11 @@ export function AttentionList({ status }: { status: Status }) {
                 </h3>
                 <p className="muted">{sentence(item.cause)}</p>
               </div>
-              <p className="next">{sentence(item.nextStep)}</p>
+              <p className="next">
+                <span className="muted">Next:</span> {sentence(item.nextStep)}
+              </p>
               <div className="actions">
-                {item.kind === Kind.RESTORE_UNCONFIRMED && (
+                {item.kind === Kind.RESTORE_UNCONFIRMED && mayOperateAll && (
                   <Action look="small primary" opens={<ConfirmRestore status={status} />}>
                     Confirm restore
                   </Action>

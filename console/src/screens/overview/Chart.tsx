@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "react";
 import { clockTime, day, dayAndMonth } from "../../text/format";
-import { linePath } from "./scale";
+import { linePath, roundTimes } from "./scale";
 
 export interface Series {
   name: string;
@@ -51,7 +51,7 @@ export function Chart({ title, times, series, bars, ceiling, format, axisFormat 
   const y = (value: number) => top + (height - top - bottom) * (1 - value / max);
 
   const overDays = (times.at(-1) ?? 0) - (times[0] ?? 0) > 2 * day;
-  const labels = [1, 3, 5, 7].map((eighth) => Math.floor((times.length * eighth) / 8));
+  const labels = roundTimes(times).filter((i) => x(i) < width - 12);
   const moment = (i: number) => `${dayAndMonth(times[i] ?? 0)}, ${clockTime(times[i] ?? 0)}`;
   const show = (value?: number) => (value === undefined ? "–" : format(value));
   const slider = picked ?? times.length - 1;

@@ -1,6 +1,6 @@
 import { durationMs, timestampMs, type Duration } from "@bufbuild/protobuf/wkt";
 import { useApi } from "../../api/queries";
-import type { GetStatisticsRequest, StatisticsPoint } from "../../api/types";
+import type { GetStatisticsRequest, Queue, StatisticsPoint } from "../../api/types";
 import { compact, number, span, sum } from "../../text/format";
 import { Tabs } from "../../ui/filters";
 import { Loaded } from "../../ui/states";
@@ -21,15 +21,16 @@ const verdicts = [
   ["unavailable", "503", "info"],
 ] as const;
 
-export function Charts({ request }: { request: GetStatisticsRequest }) {
+export function Charts({ request, queues }: { request: GetStatisticsRequest; queues: Queue[] }) {
   const statistics = useApi("getStatistics", request);
+  const unfinished = Number(sum(queues, (queue) => queue.waiting + queue.ready + queue.leased));
   return (
     <section className="stack tight" aria-label="Activity">
       <div className="section-head">
         <h2>Activity</h2>
         <Tabs name="span" label="Time span" look="segments" tabs={spans} />
       </div>
-      <Loaded query={statistics}>{({ points }) => <ThreeCharts points={points} />}</Loaded>
+      <Loaded query={statistics}>{({ points }) => <ThreeCharts points={points} unfinished={unfinished} />}</Loaded>
     </section>
   );
 }
@@ -39,11 +40,13 @@ function peak(values: (number | undefined)[]) {
   return known.length > 0 ? Math.max(...known) : undefined;
 }
 
-function ThreeCharts({ points }: { points: StatisticsPoint[] }) {
+function ThreeCharts({ points, unfinished }: { points: StatisticsPoint[]; unfinished: number }) {
   const times = points.map((p) => (p.at ? timestampMs(p.at) : 0));
   const counts = { times, ceiling: countCeiling, format: number, axisFormat: compact };
 
   const backlog = points.map((p) => (p.backlog === undefined ? undefined : Number(p.backlog)));
+  // The server samples the backlog now and then, so the step in progress may not have seen the present count.
+  backlog.push(Math.max(backlog.pop() ?? 0, unfinished));
   const took = (p: StatisticsPoint, time?: Duration) => (p.done && time ? durationMs(time) : undefined);
   const means = points.map((p) => took(p, p.meanTimeToDone));
   const longest = points.map((p) => took(p, p.maxTimeToDone));
@@ -66,7 +69,10 @@ function ThreeCharts({ points }: { points: StatisticsPoint[] }) {
       <Chart
         title="Backlog"
         {...counts}
-        series={[{ name: "Most unfinished items", tone: "accent", values: backlog, summary: peak(backlog) }]}
+        series={[
+          { name: "Peak", tone: "accent", values: backlog, summary: peak(backlog) },
+          { name: "Unfinished now", tone: "", values: [], summary: unfinished },
+        ]}
       />
       <Chart
         title="Time from receipt to done"

@@ -21,7 +21,7 @@ export function OverviewScreen() {
           return (
             <>
               {(!fresh || status.attention.length > 0) && <AttentionList status={status} />}
-              {fresh ? <SetUp status={status} /> : <Charts request={request} />}
+              {fresh ? <SetUp status={status} /> : <Charts request={request} queues={status.queues} />}
               <div className="halves">
                 <Sources sources={status.sources} />
                 <Endpoints endpoints={status.endpoints} />

@@ -12,6 +12,14 @@ export function timeCeiling(max: number) {
   return countCeiling(max / unit) * unit;
 }
 
+/** The steps that get a label: the first of each quarter hour, six hours or two days on the local clock. */
+export function roundTimes(times: number[]) {
+  const length = (times.at(-1) ?? 0) - (times[0] ?? 0);
+  const every = [15 * minute, 6 * hour].find((period) => length <= 4 * period) ?? 2 * day;
+  const periods = times.map((at) => Math.floor((at - new Date(at).getTimezoneOffset() * minute) / every));
+  return periods.flatMap((period, i) => (i > 0 && period !== periods[i - 1] ? i : []));
+}
+
 /** An SVG path through points. It breaks where a value is missing, and shows a lone point as a dot. */
 export function linePath(points: ([x: number, y: number] | undefined)[]) {
   return points

@@ -1,5 +1,5 @@
 import { durationMs } from "@bufbuild/protobuf/wkt";
-import { call, hasStatus } from "../../api/client";
+import { ApiError, call } from "../../api/client";
 import { useApi } from "../../api/queries";
 import { QuarantineReason, QuarantineState, type QuarantineEntry } from "../../api/types";
 import { Body } from "../../body/Body";
@@ -17,7 +17,7 @@ import { EntryButtons } from "./actions";
 export function EntryScreen({ id }: { id: bigint }) {
   const query = useApi("getQuarantineEntry", { id });
   return (
-    <Page title={`Quarantine entry ${id}`} back={["Quarantine", "/quarantine"]}>
+    <Page title="Quarantine entry" recordId={id} back={["Quarantine", "/quarantine"]}>
       <Loaded query={query}>{(entry) => <EntryRecord entry={entry} />}</Loaded>
     </Page>
   );
@@ -45,7 +45,7 @@ function EntryRecord({ entry }: { entry: QuarantineEntry }) {
       <section className="card spread" aria-label="Entry">
         <Facts
           of={{
-            Reason: sentence(entry.detail || reason.means),
+            Reason: open && conflict ? "" : sentence(entry.detail || reason.means),
             Event: inInbox ? <IdLink kind="event" source={source} id={eventId} /> : <Id>{eventId}</Id>,
             Type: <Id>{entry.type}</Id>,
             License: <IdLink kind="license" source={source} id={licenseId} />,
@@ -86,7 +86,7 @@ async function readBodies({ id, source, eventId, reason }: QuarantineEntry) {
   try {
     return { body, first: (await call("getEventBody", { source, eventId })).body };
   } catch (error) {
-    if (hasStatus(error, 404)) return { body };
+    if (error instanceof ApiError && error.reason === "BODY_PURGED") return { body };
     throw error;
   }
 }

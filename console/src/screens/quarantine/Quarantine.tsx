@@ -61,7 +61,6 @@ export function QuarantineScreen() {
                   rowKey={(entry) => entry.id}
                   link={(entry) => `/quarantine/${entry.id}`}
                   columns={[
-                    { name: "Entry", cell: (entry) => `#${entry.id}` },
                     {
                       name: "Reason",
                       kind: "wide",
@@ -112,7 +111,7 @@ function Rejections({ rejections }: { rejections: Rejection[] }) {
             <p>
               <Id>{endpoint || lastPath}</Id>{" "}
               <span className="muted">
-                · last <Time at={lastAt} />
+                · the latest <Time at={lastAt} />
               </span>
             </p>
           </li>

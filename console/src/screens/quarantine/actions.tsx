@@ -30,9 +30,9 @@ export function EntryButtons({ entry: { id, reason } }: { entry: QuarantineEntry
       look={i === all.length - 1 ? "primary" : ""}
       opens={
         <ActionDialog
-          title={`${verb} entry ${id}`}
+          title={`${verb} this entry`}
           confirm={verb}
-          run={(text) => call(one, { id, note: text("note") }).then(() => `${past} entry ${id}.`)}
+          run={(text) => call(one, { id, note: text("note") }).then(() => `${past} the entry.`)}
         >
           <p>{effect}</p>
         </ActionDialog>

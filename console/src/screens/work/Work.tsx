@@ -104,7 +104,7 @@ function Queues({ queues, source }: { queues: Queue[]; source: string }) {
         },
         ...counts,
         { name: "Oldest ready", kind: "number", cell: (queue) => <Time at={queue.oldestReadyAt} /> },
-        { name: "Last asked for work", kind: "number", cell: (queue) => <Time at={queue.lastLeaseAt} none="Never" /> },
+        { name: "Worker seen", kind: "number", cell: (queue) => <Time at={queue.lastLeaseAt} none="Never" /> },
         { name: "Actions", kind: "buttons", cell: (queue) => <PauseButton queue={queue} /> },
       ]}
     />

@@ -12,7 +12,12 @@ import { CancelButton, Remedy } from "./actions";
 export function WorkItemScreen({ id }: { id: bigint }) {
   const query = useApi("getWorkItem", { id });
   return (
-    <Page title={`Work item ${id}`} back={["Work", "/work"]} actions={query.data && <CancelButton item={query.data} />}>
+    <Page
+      title="Work item"
+      recordId={id}
+      back={["Work", "/work"]}
+      actions={query.data && <CancelButton item={query.data} />}
+    >
       <Loaded query={query}>{(item) => <ItemRecord item={item} />}</Loaded>
     </Page>
   );

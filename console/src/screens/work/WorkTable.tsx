@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { WaitReason, WorkState, type WorkItem } from "../../api/types";
-import { plural } from "../../text/format";
+import { plural, sentence } from "../../text/format";
 import { waitReasons, workStates } from "../../text/words";
 import { Table, useSourceColumn } from "../../ui/Table";
 import { Badge, Id, IdLink, None, Time } from "../../ui/values";
@@ -25,7 +25,10 @@ export function Why({ item }: { item: WorkItem }) {
           item.lastError,
         );
       }
-      return lines(waitReasons[item.waitReason], item.waitReason === WaitReason.MAPPING ? "" : item.waitDetail);
+      return lines(
+        waitReasons[item.waitReason],
+        item.waitReason === WaitReason.MAPPING ? "" : sentence(item.waitDetail),
+      );
     case WorkState.LEASED:
       return (
         <>
@@ -51,11 +54,10 @@ export function WorkTable({ items, brief, empty }: { items: WorkItem[]; brief?: 
       link={(item) => `/work/${item.id}`}
       empty={empty}
       columns={[
-        { name: "Item", cell: (item) => `#${item.id}` },
-        { name: "State", cell: (item) => <Badge of={workStates[item.state]} /> },
-        { name: "Queue", cell: (item) => item.queue },
-        !brief && sourceColumn,
         !brief && { name: "Type", cell: (item) => <Id>{item.event?.type}</Id> },
+        { name: "Queue", cell: (item) => item.queue },
+        { name: "State", cell: (item) => <Badge of={workStates[item.state]} /> },
+        !brief && sourceColumn,
         !brief && {
           name: "License",
           cell: (item) => <IdLink kind="license" source={item.source} id={item.event?.licenseId} />,

@@ -1,9 +1,12 @@
 import { call } from "../../api/client";
 import { WaitReason, WorkState, type ListWorkItemsRequest, type Queue, type WorkItem } from "../../api/types";
 import { Link } from "../../app/router";
+import { useCaller } from "../../app/session";
 import { workStates } from "../../text/words";
 import { BulkDialog } from "../../ui/BulkDialog";
 import { Action, ActionDialog } from "../../ui/Dialog";
+import { Facts } from "../../ui/Page";
+import { Id } from "../../ui/values";
 import { MappingDialog } from "../licenses/mapping";
 import { ReconcileButton } from "../licenses/reconcile";
 
@@ -13,6 +16,14 @@ const cancelEffect =
   "Workers will not get cancelled work, and one that holds it loses its lease. A retry brings it back.";
 
 const ended = (state: WorkState) => state === WorkState.DEAD || state === WorkState.CANCELLED;
+
+function Summary({ item: { event, queue } }: { item: WorkItem }) {
+  return (
+    <Facts
+      of={{ Type: <Id>{event?.type}</Id>, Queue: queue, License: event?.licenseId && <Id>{event.licenseId}</Id> }}
+    />
+  );
+}
 
 /** The one step that moves a stuck item on. */
 export function Remedy({ item, look }: { item: WorkItem; look: string }) {
@@ -37,10 +48,11 @@ export function Remedy({ item, look }: { item: WorkItem; look: string }) {
   if (!ended(item.state) && waits !== WaitReason.RETRY_TIME) return null;
   const retry = (
     <ActionDialog
-      title={`Retry item ${id}`}
+      title="Retry this item"
       confirm="Retry"
-      run={(text) => call("retryWorkItem", { id, note: text("note") }).then(() => `Retried item ${id}.`)}
+      run={(text) => call("retryWorkItem", { id, note: text("note") }).then(() => "Item retried.")}
     >
+      <Summary item={item} />
       <p>{retryEffect}</p>
     </ActionDialog>
   );
@@ -51,15 +63,17 @@ export function Remedy({ item, look }: { item: WorkItem; look: string }) {
   );
 }
 
-export function CancelButton({ item: { id, state } }: { item: WorkItem }) {
+export function CancelButton({ item }: { item: WorkItem }) {
+  const { id, state } = item;
   if (state === WorkState.DONE || state === WorkState.CANCELLED) return null;
   const cancel = (
     <ActionDialog
-      title={`Cancel item ${id}`}
+      title="Cancel this item"
       confirm="Cancel item"
       danger
-      run={(text) => call("cancelWorkItem", { id, note: text("note") }).then(() => `Cancelled item ${id}.`)}
+      run={(text) => call("cancelWorkItem", { id, note: text("note") }).then(() => "Item cancelled.")}
     >
+      <Summary item={item} />
       <p>{cancelEffect}</p>
     </ActionDialog>
   );
@@ -117,6 +131,7 @@ export function BulkButtons({ request }: { request: ListWorkItemsRequest }) {
 }
 
 export function PauseButton({ queue: { name, paused } }: { queue: Queue }) {
+  if (!useCaller().mayOperateAll) return null;
   const [verb, past, rpc] = paused
     ? (["Resume", "Resumed", "resumeQueue"] as const)
     : (["Pause", "Paused", "pauseQueue"] as const);
