@@ -21,6 +21,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		backupCommand(),
 		migrateCommand(),
 		versionCommand(),
+		demoCommand(),
 		simulateCommand(),
 		workerCommand(),
 		sendCommand(),
