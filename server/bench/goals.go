@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+type goal struct{ measure, must, aim string }
+
+var (
+	goalIntake   = &goal{"Deliveries a second on SQLite, 64 senders, 600 bytes", "2x JetStream", "4x"}
+	goalP99      = &goal{"Their p99 latency", "no worse than JetStream", "half"}
+	goalOne      = &goal{"One sender", "0.8x JetStream", "1x"}
+	goalPostgres = &goal{"Deliveries a second on PostgreSQL", "2x River on PostgreSQL", "4x"}
+	goalWork     = &goal{"Lease + complete over gRPC, batches of 100", "our own intake rate", "2x it"}
+	goalWake     = &goal{"Commit to a waiting worker, idle, vendor time aside", "p99 under 10 ms", "2 ms"}
+	goalStored   = &goal{"Intake with 5 million events stored", "70% of the empty rate", "90%"}
+	goalReads    = &goal{"Any list, filter, search or overview call at 5 million", "p99 under 50 ms, and under 2x its time at 500,000", "10 ms"}
+	goalBacklog  = &goal{"Lease with a million items waiting or paused", "under 2x the time with none", "the same (within 10%)"}
+	goalMemory   = &goal{"Resident memory, idle and under load", "50 and 200 MiB", "30 and 100"}
+
+	goals = []*goal{goalIntake, goalP99, goalOne, goalPostgres, goalWork, goalWake, goalStored, goalReads, goalBacklog, goalMemory}
+)
+
+// verdict runs from worst to best. A goal gets the worst of its findings.
+type verdict int
+
+const (
+	fallsShort verdict = iota
+	meetsMust
+	meetsAim
+	unjudged
+)
+
+func (v verdict) String() string {
+	return [...]string{"**short**", "must reached", "aim reached", "not measured"}[v]
+}
+
+func atLeast(figure, must, aim float64) verdict { return atMost(-figure, -must, -aim) }
+
+func atMost[T number](figure, must, aim T) verdict {
+	switch {
+	case figure <= aim:
+		return meetsAim
+	case figure <= must:
+		return meetsMust
+	}
+	return fallsShort
+}
+
+type finding struct {
+	goal    *goal
+	verdict verdict
+	figure  string
+}
+
+func (r *report) find(g *goal, v verdict, format string, args ...any) {
+	r.findings = append(r.findings, finding{g, v, fmt.Sprintf(format, args...)})
+}
+
+func (r *report) goalTable() *table {
+	t := &table{title: "Goals", note: r.caveat, head: []string{"Measure", "Figure", "Must reach", "Aim", "Verdict"}}
+	if len(r.failed) > 0 {
+		t.note = strings.TrimSpace(t.note + " **Scenarios that failed: " + strings.Join(r.failed, ", ") + ".**")
+	}
+	for _, g := range goals {
+		worst, figures := unjudged, []string{}
+		for _, f := range r.findings {
+			if f.goal == g {
+				worst, figures = min(worst, f.verdict), append(figures, f.figure)
+			}
+		}
+		t.add(g.measure, strings.Join(figures, "; "), g.must, g.aim, worst.String())
+	}
+	return t
+}
