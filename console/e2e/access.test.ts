@@ -61,6 +61,7 @@ test("a revoked token returns to sign-in at the same address, and a worker token
   await user.sees("Your sign-in has ended");
   expect(user.page.url()).toBe(`${system.url}/quarantine?reason=conflict`);
 
+  await user.page.context().clearCookies();
   await user.enterToken((await createToken(system, "mailer", "WORKER")).secret);
   await user.sees(/worker token cannot use the console/i);
   expect(await user.page.context().cookies()).toEqual([]);

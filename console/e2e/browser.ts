@@ -78,10 +78,11 @@ function userOf(page: Page, system: System) {
 
 export type User = ReturnType<typeof userOf>;
 
+/* oxlint-disable no-empty-pattern -- Vitest reads a fixture's needs from its first parameter */
+
 /** Gives each test a new server and a new browser profile. A script error or a policy violation fails it. */
 export const test = base.extend<{ browser: Browser; system: System; user: User }>({
   browser: [
-    // oxlint-disable-next-line no-empty-pattern -- Vitest reads a fixture's needs from this pattern
     async ({}, provide) => {
       const browser = await chromium.launch({
         executablePath: findChromium(),
@@ -93,11 +94,14 @@ export const test = base.extend<{ browser: Browser; system: System; user: User }
     { scope: "file" },
   ],
 
-  system: async ({ onTestFinished }, provide) => {
+  system: async ({}, provide) => {
     const system = await startSystem();
-    onTestFinished(() => system.stop());
-    await system.serve();
-    await provide(system);
+    try {
+      await system.serve();
+      await provide(system);
+    } finally {
+      await system.stop();
+    }
   },
 
   user: async ({ browser, system }, provide) => {

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "./browser";
-import { audit, beginEmail, event, finish, killWork, lease, licensePath, sell } from "./shop";
+import { audit, beginEmail, event, finish, killWork, lease, licensePath, sell, tokensOf } from "./shop";
 import { patience, secret } from "./system";
 
 test("the set-up guide's command sends the first event", async ({ user, system }) => {
@@ -11,6 +11,12 @@ test("the set-up guide's command sends the first event", async ({ user, system }
   await system.run(command.split(" ").slice(2), { LICENSEHOOK_SECRET: secret });
   await user.sees("Deliveries by verdict");
   await user.sees(/^Accepted 1$/);
+
+  await user.follow("Week");
+  await user.page.locator("[aria-current]", { hasText: "Week" }).waitFor();
+  await user.settled();
+  await user.page.getByRole("slider", { name: "Deliveries by verdict" }).press("Home");
+  await user.sees(/^Accepted 0$/);
 });
 
 test("find an order, a customer, an address and an event", async ({ user, system }) => {
@@ -36,6 +42,11 @@ test("find an order, a customer, an address and an event", async ({ user, system
   await user.isAt("lic_3");
   await user.search("SO-404");
   await user.sees("Nothing matches");
+
+  await system.vendor("POST", "/licenses", { license_id: "lic_unannounced", silent: true });
+  await user.search("lic_unannounced");
+  await user.button("Ask the vendor").click();
+  await user.sees("Access is granted");
 });
 
 test("bulk-retry dead work: the whole filter and nothing else, counted first, with a note", async ({
@@ -110,6 +121,27 @@ test("map a license in place, pause its queue, cancel, retry and replay", async 
   expect(await system.api("GET", "/queues")).toMatchObject({ queues: [{ ready: "2" }] });
 });
 
+test("add, change and remove a mapping", async ({ user, system }) => {
+  const { dialog } = user;
+  await sell(system, "lic_1");
+  await user.signIn("/mappings");
+  await user.button("Map a license").click();
+  await dialog.getByLabel("License").fill("lic_1");
+  await dialog.getByLabel("Customer").fill("c1");
+  await user.confirm("Save mapping", "a gift");
+  await user.button("Change").click();
+  await dialog.getByLabel("Order").fill("SO-1");
+  await user.confirm("Replace mapping", "paid after all");
+  expect(await system.api("GET", "/mappings/lic_1")).toMatchObject({
+    order_id: "SO-1",
+    customer_id: "c1",
+    note: "paid after all",
+  });
+  await user.button("Remove").click();
+  await user.confirm("Remove mapping", "the wrong license");
+  await user.sees("No mappings yet");
+});
+
 test("resolve uncertain operations as done and as not done", async ({ user, system }) => {
   for (const id of ["lic_sent", "lic_unsent"]) {
     await sell(system, id, `order-of-${id}`);
@@ -151,13 +183,19 @@ test("reconcile a license whose webhook was lost, through an outage, then erase 
   await user.sees("The license cannot be fetched");
   await system.vendor("PATCH", "/switches", { outage: false });
   await user.page.locator("[aria-disabled=false]", { hasText: "Reconcile now" }).click();
+  await user.sees("The vendor says revoked. Access is denied.");
   await user.sees("The vendor says that the license is revoked.");
   await user.sees("the vendor says revoked", user.region("Timeline"));
   expect(await system.api("GET", licensePath(id))).toMatchObject({ access: "ACCESS_DENIED" });
 
   await user.sees("it@example.com");
   await user.button("Erase personal data").click();
-  await user.confirm("Erase for good", "request 17");
+  user.allowed.push(/status of 400 .*:erase/);
+  await user.dialog.getByLabel("Note").fill("request 17");
+  await user.button("Erase for good").click();
+  await user.sees("has unfinished or dead work", user.dialog.getByRole("alert"));
+  await system.api("POST", "/work:complete", tokensOf(await lease(system)));
+  await user.button("Erase for good").click();
   await user.sees(/^Erased$/);
   expect(await user.page.content()).not.toContain("it@example.com");
   await user.follow(eventId);
@@ -165,6 +203,8 @@ test("reconcile a license whose webhook was lost, through an outage, then erase 
 });
 
 test("reconcile everything shows its progress", async ({ user, system }) => {
+  // A license whose second fetch is still to come is counted at that fetch.
+  await system.serve({ sources: { default: { ...system.source, second_fetch_delay: "100ms" } } });
   for (const id of ["lic_1", "lic_2", "lic_3"]) await sell(system, id, "SO-1");
   await system.vendor("POST", "/licenses/lic_2/suspend", { silent: true });
   await system.vendor("PATCH", "/switches", { rate_limited: true });

@@ -20,6 +20,16 @@ test.for(looks)("axe finds nothing on any screen, and none scrolls sideways: $na
   expect(found).toEqual([]);
 });
 
+test("on a phone, the menu opens, leads on and closes", async ({ user }) => {
+  await takeLook(user, looks[2]);
+  await user.signIn();
+  await user.button("Menu").click();
+  expect(await user.violations()).toEqual([]);
+  await user.follow("Mappings");
+  await user.sees("No mappings yet");
+  expect(await user.page.getByRole("navigation", { name: "Main" }).count()).toBe(0);
+});
+
 test("live refresh can be paused, and survives the server going away", async ({ user, system }) => {
   const { page } = user;
   await page.clock.install();
@@ -31,11 +41,18 @@ test("live refresh can be paused, and survives the server going away", async ({ 
 
   await user.button("Live. Pause live refresh").click();
   await user.sees("Paused");
-  const asked: string[] = [];
-  page.on("request", (request) => asked.push(request.url()));
+  const asked = await page.evaluateHandle(() => {
+    const calls: unknown[] = [];
+    const real = window.fetch.bind(window);
+    window.fetch = (...call) => {
+      calls.push(call[0]);
+      return real(...call);
+    };
+    return calls;
+  });
   await system.deliver(event("evt_2"));
   await page.clock.runFor(60_000);
-  expect(asked).toEqual([]);
+  expect(await asked.jsonValue()).toEqual([]);
   await user.button("Paused. Resume live refresh").click();
   await user.sees("evt_2");
 

@@ -18,6 +18,7 @@ test("every screen", async ({ user, system }) => {
   await user.signIn();
   await shoot("set-up");
 
+  await user.page.goto("about:blank");
   const screens = await stageScene(system);
   for (const [screen, path] of Object.entries(screens)) {
     await openScreen(user, path);

@@ -1,6 +1,6 @@
 import { QueryClient, useQuery, type UseQueryResult } from "@tanstack/react-query";
 import { createStore } from "../app/store";
-import { call, encode, type Input, type Output, type Rpc } from "./client";
+import { call, encode, hasStatus, type Input, type Output, type Rpc } from "./client";
 
 const refreshEvery = 5000;
 
@@ -14,6 +14,8 @@ export const queries = new QueryClient({
     mutations: { networkMode: "always", gcTime: 0 },
   },
 });
+
+const refused = (error: unknown) => [400, 403, 404].some((status) => hasStatus(error, status));
 
 /** Reading a body is audited, so bodies are fetched only by a click, never through useApi. */
 type Read = Exclude<Extract<Rpc, `get${string}` | `list${string}` | "search">, `${string}Body`>;
@@ -29,7 +31,8 @@ export function useApi<R extends Read>(
     queryKey: [enabled ? encode(rpc, input).url : rpc],
     queryFn: () => call(rpc, input),
     enabled,
-    refetchInterval: refresh && refreshEvery,
+    // Asking again does not change a refusal.
+    refetchInterval: ({ state }) => refresh && !refused(state.error) && refreshEvery,
     refetchOnWindowFocus: refresh,
     refetchOnReconnect: refresh,
   });

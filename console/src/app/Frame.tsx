@@ -126,7 +126,10 @@ function SearchBox() {
         onSubmit={(e) => {
           e.preventDefault();
           const query = formText(e.currentTarget)("query");
-          if (query) navigate(href("/search", { query }));
+          if (!query) return;
+          navigate(href("/search", { query }));
+          // The same search again is a wish for a new answer.
+          void refreshAll();
           e.currentTarget.reset();
         }}
       >

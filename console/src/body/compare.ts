@@ -9,8 +9,8 @@ interface Block<T> {
   right: T[];
 }
 
-/** Lines up two lists. Where that takes too long, everything between their equal ends counts as changed. */
-function align<T>(a: T[], b: T[], equal: (x: T, y: T) => boolean, timeout: number): Block<T>[] {
+/** Lines up two lists. Where that would take over `steps` steps, everything between their equal ends counts as changed. */
+function align<T>(a: T[], b: T[], equal: (x: T, y: T) => boolean, steps: number): Block<T>[] {
   const most = Math.min(a.length, b.length);
   let head = 0;
   while (head < most && equal(a[head] as T, b[head] as T)) head++;
@@ -28,7 +28,8 @@ function align<T>(a: T[], b: T[], equal: (x: T, y: T) => boolean, timeout: numbe
 
   take(true, head, head);
   const [restA, restB] = [a.slice(head, a.length - tail), b.slice(head, b.length - tail)];
-  const changes = diffArrays(restA, restB, { comparator: equal, timeout });
+  const maxEditLength = Math.min(1000, Math.floor(steps / (restA.length + restB.length)));
+  const changes = diffArrays(restA, restB, { comparator: equal, maxEditLength });
   if (!changes) take(false, restA.length, restB.length);
   for (const { added, removed, count } of changes ?? [])
     take(!added && !removed, added ? 0 : count, removed ? 0 : count);
@@ -42,7 +43,7 @@ const longestUnfolded = 40;
 /** Two bodies side by side. Every character of both is kept, except that long equal stretches are folded. */
 export function diffRows(left: string, right: string): Row[] {
   const lay = isJson(left) && isJson(right) ? (text: string) => jsonLines(text, true) : plainLines;
-  return align(lay(left), lay(right), (x, y) => x.text === y.text, 500).flatMap((block) => {
+  return align(lay(left), lay(right), (x, y) => x.text === y.text, 20_000_000).flatMap((block) => {
     const rows = Array.from({ length: Math.max(block.left.length, block.right.length) }, (_, i): Row => ({
       kind: block.same ? "same" : "changed",
       left: block.left[i],
@@ -62,7 +63,7 @@ export interface Stretch {
 /** Marks the words and signs in which two lines differ. */
 export function diffWords(left: string, right: string): { left: Stretch[]; right: Stretch[] } {
   const words = (text: string) => text.match(/\w+|[^]/gu) ?? [];
-  const blocks = align<string>(words(left), words(right), (x, y) => x === y, 20);
+  const blocks = align<string>(words(left), words(right), (x, y) => x === y, 100_000);
   const side = (name: "left" | "right") =>
     blocks.map((block) => ({ text: block[name].join(""), changed: !block.same })).filter((stretch) => stretch.text);
   return { left: side("left"), right: side("right") };

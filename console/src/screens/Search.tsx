@@ -2,7 +2,7 @@ import { SearchX } from "lucide-react";
 import { useEffect } from "react";
 import { useApi } from "../api/queries";
 import { SearchRequestSchema, type SearchHit } from "../api/types";
-import { useLinks } from "../app/links";
+import { useLinks, useSources } from "../app/links";
 import { navigate, useFilter } from "../app/router";
 import { capital } from "../text/format";
 import { accesses } from "../text/words";
@@ -10,6 +10,7 @@ import { Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { Table, useSourceColumn } from "../ui/Table";
 import { Badge, Id } from "../ui/values";
+import { ReconcileButton } from "./licenses/reconcile";
 
 const matches: Record<string, string> = {
   event_id: "Event ID",
@@ -60,8 +61,11 @@ export function SearchScreen() {
               ]}
               empty={
                 <Empty title="Nothing matches" icon={SearchX}>
-                  Search takes a whole ID, not part of one. An order is found once a license is mapped to it, and an
-                  email address once its license was fetched.
+                  <p>
+                    Search takes a whole ID, not part of one. An order is found once a license is mapped to it, and an
+                    email address once its license was fetched.
+                  </p>
+                  {request.query.startsWith("lic_") && <AskVendor licenseId={request.query} />}
                 </Empty>
               }
             />
@@ -69,6 +73,22 @@ export function SearchScreen() {
         </Loaded>
       </div>
     </Page>
+  );
+}
+
+/** A license whose webhooks were all lost is unknown here until it is fetched. Then the search finds it. */
+function AskVendor({ licenseId }: { licenseId: string }) {
+  const { sources, several } = useSources();
+  return sources.map(
+    ({ name, hasApiKey }) =>
+      hasApiKey && (
+        <ReconcileButton
+          key={name}
+          source={name}
+          licenseId={licenseId}
+          text={several ? `Ask the vendor in ${name}` : "Ask the vendor"}
+        />
+      ),
   );
 }
 

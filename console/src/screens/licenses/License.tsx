@@ -175,7 +175,8 @@ function Erase({ license: { source, licenseId } }: { license: License }) {
     >
       <p>
         For <Id>{licenseId}</Id>, this removes the bodies of its events and quarantine entries, the customer's details,
-        the mapping's customer and note, operation results and workers' error texts.
+        the mapping's customer and note, operation results and workers' error texts. Its work must be done or cancelled
+        first.
       </p>
       <p>
         <strong>It cannot be undone.</strong> IDs, hashes and access stay, and so do copies in backups. Keep the
