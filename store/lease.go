@@ -103,7 +103,7 @@ func (t *tx) lease(r LeaseRequest) (leases Leases) {
 	if leases.Items = p.picked; len(p.picked) > 0 {
 		t.addBodies(p.picked)
 		t.audit(r.By, AuditEntry{Action: "work.lease", Source: r.Source, Target: r.Queue,
-			Detail: fmt.Sprintf("read the bodies of %d items, from %d to %d", len(p.picked), p.picked[0].ID, p.picked[len(p.picked)-1].ID)})
+			Detail: fmt.Sprintf("bodies read: %d, of items %d to %d", len(p.picked), p.picked[0].ID, p.picked[len(p.picked)-1].ID)})
 	}
 	return leases
 }

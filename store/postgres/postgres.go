@@ -21,9 +21,15 @@ import (
 )
 
 const (
-	// writeLock is "lhok".
-	writeLock = "SELECT pg_advisory_xact_lock(1818783595)"
-	channel   = "licensehook"
+	// lockKey is "lhok".
+	lockKey   = "1818783595"
+	writeLock = "SELECT pg_advisory_xact_lock(" + lockKey + ")"
+	// evictHolder ends a holder that has left the server waiting for its bytes. No timeout
+	// of PostgreSQL's covers a replica that is cut off in the middle of a batch.
+	evictHolder = `SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+		WHERE locktype = 'advisory' AND granted AND classid = 0 AND objid = ` + lockKey + ` AND datname = current_database()
+		AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '5 seconds'`
+	channel = "licensehook"
 
 	// Settings last for one transaction, so that they work through PgBouncer. Every
 	// query is a lookup by index, which a plan made while a table was small must not forget.
@@ -116,8 +122,23 @@ func (db *DB) Begin(ctx context.Context, statements ...store.Statement) (store.T
 		{SQL: writeLock},
 		{SQL: "SELECT clock_timestamp()", Into: []any{&now}},
 	}
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	defer time.AfterFunc(time.Second, func() { db.evictStalled(waiting) }).Stop()
 	t, err := db.begin(ctx, append(first, statements...)...)
 	return t, now, err
+}
+
+// evictStalled runs for as long as we wait for the lock. Ending a holder rolls its batch back, which is always safe.
+func (db *DB) evictStalled(ctx context.Context) {
+	for ctx.Err() == nil {
+		// If this fails, so will the wait, and that is reported.
+		_, _ = db.pool.Exec(ctx, evictHolder)
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
+	}
 }
 
 func (db *DB) begin(ctx context.Context, statements ...store.Statement) (store.Transaction, error) {

@@ -68,6 +68,9 @@ func classify(err error) error {
 		return nil
 	}
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		if e.Code == "42P05" || e.Code == "26000" {
+			return fmt.Errorf("%w: %w: behind PgBouncer in transaction mode, add default_query_exec_mode=cache_describe to the URL", store.ErrUnavailable, err)
+		}
 		// Data, integrity, syntax and limit errors; but a lost privilege stops every statement.
 		if class := e.Code[:2]; (class == "22" || class == "23" || class == "42" || class == "54") && e.Code != "42501" {
 			return err
