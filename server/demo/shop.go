@@ -18,8 +18,8 @@ type shop struct {
 	orders int
 	seats  map[string]seat
 	emails map[string]int
-	// mishaps holds an error for the next item about a license.
-	mishaps map[string]error
+	// mishaps holds the errors that the next items about a license will meet.
+	mishaps map[string][]error
 }
 
 // seat is the shop's own record of whether a customer may use the product.
@@ -29,7 +29,7 @@ type seat struct {
 }
 
 func newShop(c *client.Client) *shop {
-	return &shop{Client: c, seats: map[string]seat{}, emails: map[string]int{}, mishaps: map[string]error{}}
+	return &shop{Client: c, seats: map[string]seat{}, emails: map[string]int{}, mishaps: map[string][]error{}}
 }
 
 // handle is the worker. It never looks at the event's name.
@@ -54,9 +54,9 @@ func (s *shop) handle(ctx context.Context, item *client.Item) error {
 func (s *shop) putSeat(licenseID string, next seat) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.mishaps[licenseID]; err != nil {
-		delete(s.mishaps, licenseID)
-		return err
+	if due := s.mishaps[licenseID]; len(due) > 0 {
+		s.mishaps[licenseID] = due[1:]
+		return due[0]
 	}
 	if next.version > s.seats[licenseID].version {
 		s.seats[licenseID] = next
@@ -78,7 +78,7 @@ func (s *shop) recordOrder(ctx context.Context, licenseID string) (*pb.Mapping, 
 func (s *shop) failNext(licenseID string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.mishaps[licenseID] = err
+	s.mishaps[licenseID] = append(s.mishaps[licenseID], err)
 }
 
 // records returns what the shop has done about a license.

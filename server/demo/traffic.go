@@ -73,7 +73,9 @@ func (t *traffic) sell(ctx context.Context, mishap error) error {
 		return err
 	}
 	t.sold = append(t.sold, created.License.ID)
-	t.shop.failNext(created.License.ID, mishap)
+	if mishap != nil {
+		t.shop.failNext(created.License.ID, mishap)
+	}
 	_, err = t.shop.recordOrder(ctx, created.License.ID)
 	return err
 }
