@@ -1,15 +1,12 @@
 package server
 
 import (
-	"container/list"
 	"context"
 	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"strconv"
-	"sync"
 
 	"github.com/licensehook/licensehook/server/internal/certs"
 	"github.com/licensehook/licensehook/server/internal/config"
@@ -82,6 +79,7 @@ func (ls *listeners) open(cfg *config.Config, log *slog.Logger) (err error) {
 	ls.stops = append(ls.stops, func(context.Context) { stop() })
 	// HTTP/1.1 holds one request per connection, which is what the ingress's limits count.
 	ls.ingress.encrypt(public, "http/1.1")
+	ls.ingress.Listener = fieldLimiter{ls.ingress.Listener}
 	ls.console.encrypt(api, "http/1.1")
 	ls.grpc.encrypt(api, "h2")
 	return nil
@@ -96,58 +94,4 @@ func (ls *listeners) shutDown(ctx context.Context) {
 			l.Close()
 		}
 	}
-}
-
-// connections bounds an HTTP server's open connections by closing the oldest.
-// Refusing the newest instead would let idle strangers lock the vendor out.
-type connections struct {
-	limit  int
-	mu     sync.Mutex
-	oldest list.List
-	places map[net.Conn]*list.Element
-	// silent are those that have not begun a request, which a shutdown need not wait for.
-	silent sync.Map
-}
-
-func (c *connections) track(conn net.Conn, state http.ConnState) {
-	if state == http.StateActive {
-		c.silent.Delete(conn)
-	}
-	if state != http.StateNew && state != http.StateClosed {
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if state == http.StateClosed {
-		c.forget(conn)
-		return
-	}
-	c.silent.Store(conn, nil)
-	if c.places[conn] = c.oldest.PushBack(conn); c.oldest.Len() > c.limit {
-		oldest := c.oldest.Front().Value.(net.Conn)
-		c.forget(oldest)
-		cut(oldest)
-	}
-}
-
-func (c *connections) forget(conn net.Conn) {
-	c.silent.Delete(conn)
-	if place := c.places[conn]; place != nil {
-		c.oldest.Remove(place)
-		delete(c.places, conn)
-	}
-}
-
-func (c *connections) closeSilent() {
-	for conn := range c.silent.Range {
-		cut(conn.(net.Conn))
-	}
-}
-
-// cut closes a connection without TLS's goodbye, which could block.
-func cut(conn net.Conn) {
-	if secure, ok := conn.(*tls.Conn); ok {
-		conn = secure.NetConn()
-	}
-	conn.Close()
 }

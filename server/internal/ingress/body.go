@@ -12,7 +12,7 @@ import (
 const (
 	// freeBytes is how much of a body is read without reserving memory. Real events
 	// are far smaller, so they get through however many large bodies are waiting.
-	freeBytes = 32 << 10
+	freeBytes = 16 << 10
 	// reserveWait is how long a larger body waits for memory.
 	reserveWait = 4 * time.Second
 	// reservedTime is how long it may then take to arrive, since others wait for that memory.
