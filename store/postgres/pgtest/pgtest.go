@@ -30,14 +30,20 @@ type Cluster struct {
 func Start(t testing.TB) *Cluster {
 	t.Helper()
 	c, err := New()
+	Require(t, err)
+	t.Cleanup(c.Remove)
+	return c
+}
+
+// Require skips or fails the test on an error from New, as Start does.
+func Require(t testing.TB, err error) {
+	t.Helper()
 	if errors.Is(err, ErrNotInstalled) && os.Getenv("CI") == "" {
 		t.Skip(err)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(c.Remove)
-	return c
 }
 
 // New starts a cluster, which the caller removes.
