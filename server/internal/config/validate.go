@@ -131,9 +131,7 @@ func (k *checker) secret(key string, secret Secret) {
 
 func (k *checker) general(c *Config) {
 	k.byType("", c)
-	if c.Postgres() {
-		k.require(c.Backup.Directory == "", "backup.directory", "works with SQLite only; back up PostgreSQL with its own tools")
-	} else {
+	if !c.Postgres() {
 		k.require(c.Database != "" && !notAPath.MatchString(string(c.Database)), "database", "must be a file path or a postgres:// URL")
 	}
 	k.require(c.AdminToken == "" || utf8.RuneCountInString(string(c.AdminToken)) >= 8, "admin_token", "must have at least 8 characters")
