@@ -216,10 +216,11 @@ func (s *Store) FailFetch(ctx context.Context, f Fetch, failure FetchError) erro
 			return
 		}
 		l.failures++
-		mistyped := l.Version == 0 && l.lastEvent == 0 && !l.Mapped && failure.NotFound
 		if failure.NotFound {
 			source.Sweep.countOff(l, f, false, t.now)
 		}
+		// A license that a sweep still waits for cannot leave the schedule yet.
+		mistyped := l.Version == 0 && l.lastEvent == 0 && !l.Mapped && failure.NotFound && l.sweptAt >= source.Sweep.StartedAt
 		switch {
 		case l.wanted:
 			l.dueAt = t.now

@@ -83,6 +83,9 @@ func (in Import) compare(keys []Key, found map[Key]*Mapping) Imported {
 // recordDone records an effect as done for each license that has no word on it yet,
 // or only that it was not performed.
 func (t *tx) recordDone(by Actor, all []*Mapping, effect string) {
+	if len(all) == 0 {
+		return
+	}
 	var known []*Operation
 	t.query(operations.into(&known, "source = ? AND license_id = ANY(?) AND effect = ? AND reference = ''",
 		all[0].Source, collect(all, func(m *Mapping) string { return m.LicenseID }), effect))

@@ -141,8 +141,11 @@ func (s *Store) ListMappings(ctx context.Context, f MappingFilter, p Page) (List
 func (q *session) listMappings(f MappingFilter, p Page) List[Mapping] {
 	return mappings.page(q, collect(q.sourceNames(f.Source), func(source string) stream {
 		switch {
+		case f.OrderID != "" && f.CustomerID != "":
+			// Asked for both at once, SQLite would walk the whole source.
+			return where("id IN (SELECT id FROM mappings WHERE source = ? AND order_id = ?)", source, f.OrderID).and("customer_id", f.CustomerID)
 		case f.OrderID != "":
-			return indexed("order_id", "source = ? AND order_id == ?", source, f.OrderID).and("customer_id", f.CustomerID)
+			return indexed("order_id", "source = ? AND order_id == ?", source, f.OrderID)
 		case f.CustomerID != "":
 			return indexed("customer_id", "source = ? AND customer_id == ?", source, f.CustomerID)
 		}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -120,14 +121,15 @@ type Effect struct {
 
 // findOperation returns the operation that an effect names, or an unsaved one without an ID.
 // Where several match, as for an order line with several licenses, the most forbidding counts.
-func (t *tx) findOperation(e Effect) (*Operation, error) {
+// It also returns the effect with its mapping's order and line.
+func (t *tx) findOperation(e Effect) (*Operation, Effect, error) {
 	if e.LicenseID != "" {
 		m := t.mappings([]Key{{e.Source, e.LicenseID}})[Key{e.Source, e.LicenseID}]
 		if m == nil {
-			return nil, refuse(ErrRefused, "LICENSE_NOT_MAPPED", "license %q has no mapping: put one first, or name the effect by order_id and line_id", e.LicenseID)
+			return nil, e, refuse(ErrRefused, "LICENSE_NOT_MAPPED", "license %q has no mapping: put one first, or name the effect by order_id and line_id", e.LicenseID)
 		}
 		if !matches(e.OrderID, m.OrderID) || !matches(e.LineID, m.LineID) {
-			return nil, refuse(ErrRefused, "MAPPING_DIFFERS", "license %q is mapped to order %q, line %q, not to the ones given", e.LicenseID, m.OrderID, m.LineID)
+			return nil, e, refuse(ErrRefused, "MAPPING_DIFFERS", "license %q is mapped to order %q, line %q, not to the ones given", e.LicenseID, m.OrderID, m.LineID)
 		}
 		e.OrderID, e.LineID, e.CustomerID = m.OrderID, m.LineID, ""
 	}
@@ -136,22 +138,32 @@ func (t *tx) findOperation(e Effect) (*Operation, error) {
 		return operations.into(&found, s.where+" AND effect = ? AND reference = ?", append(s.args, e.Name, e.Reference)...)
 	})...)
 	if len(found) == 0 {
-		return &Operation{Source: e.Source, Effect: e.Name, Reference: e.Reference, LicenseID: e.LicenseID,
-			OrderID: e.OrderID, LineID: e.LineID, customerID: e.CustomerID, State: NotPerformed}, nil
+		op := &Operation{Source: e.Source, Effect: e.Name, Reference: e.Reference, State: NotPerformed}
+		op.adopt(e)
+		return op, e, nil
 	}
 	op := slices.MinFunc(found, func(a, b *Operation) int {
 		return slices.Index(operationStates, a.State) - slices.Index(operationStates, b.State)
 	})
 	t.expireHolds(op)
-	return op, nil
+	return op, e, nil
+}
+
+// adopt names an open operation as its next performer does. An earlier name would
+// make one license's effect count for a whole order line, or the other way round.
+func (op *Operation) adopt(e Effect) {
+	if op.open() {
+		op.LicenseID, op.OrderID, op.LineID, op.customerID = e.LicenseID, e.OrderID, e.LineID, cmp.Or(e.CustomerID, op.customerID)
+	}
 }
 
 // streams find the operations that share the license, or the order line where either has no license.
 func (e Effect) streams() []stream {
 	line := where("source = ? AND order_id = ? AND line_id = ?", e.Source, e.OrderID, e.LineID)
 	if e.LicenseID == "" {
-		return []stream{line, where("source = ? AND license_id IN (SELECT license_id FROM mappings WHERE source = ? AND order_id = ? AND line_id = ?)",
-			e.Source, e.Source, e.OrderID, e.LineID)}
+		const ofLine = "source = ? AND license_id IN (SELECT license_id FROM mappings WHERE source = ? AND order_id = ? AND line_id = ?)"
+		args := []any{e.Source, e.Source, e.OrderID, e.LineID}
+		return []stream{line, where(ofLine, args...), where("id IN (SELECT operation FROM operation_links WHERE "+ofLine+")", args...)}
 	}
 	streams := []stream{
 		where("source = ? AND license_id = ?", e.Source, e.LicenseID),
@@ -185,7 +197,7 @@ const busyRetry = 10 * time.Second
 // BeginOperation holds an operation for the caller, unless it is done, held or uncertain.
 func (s *Store) BeginOperation(ctx context.Context, b Begin) (Begun, error) {
 	return update(ctx, s, func(t *tx) (Begun, error) {
-		op, err := t.findOperation(b.Effect)
+		op, effect, err := t.findOperation(b.Effect)
 		if err != nil {
 			return Begun{}, err
 		}
@@ -207,16 +219,17 @@ func (s *Store) BeginOperation(ctx context.Context, b Begin) (Begun, error) {
 		case t.state.backupAt != 0:
 			return Begun{}, refuse(ErrRefused, "RESTORE_UNCONFIRMED", "a backup is being served, so this effect may have happened unrecorded: an operator has to confirm the restore first")
 		default:
-			t.hold(op, b)
+			t.hold(op, effect, b)
 			return Begun{op, formatToken(op.ID, op.token)}, nil
 		}
 		return Begun{Operation: op}, nil
 	})
 }
 
-func (t *tx) hold(op *Operation, b Begin) {
+func (t *tx) hold(op *Operation, e Effect, b Begin) {
 	step := Step{What: "begun", Actor: b.By.Name, token: newToken()}
 	take := func() {
+		op.adopt(e)
 		op.State, op.token, op.requestID, op.Result = Held, step.token, b.RequestID, ""
 		op.Idempotent, op.HeldUntil = b.Idempotent, t.now+b.Duration.Microseconds()
 	}

@@ -57,7 +57,8 @@ func (s *Store) FinishOperation(ctx context.Context, by Actor, token string, o O
 		switch {
 		case lost:
 			t.addSteps(Step{What: "ignored a late report of " + o.String(), Actor: by.Name, Note: strings.TrimSpace(o.LicenseID + " " + o.Result)}, op)
-		case op.State != o.State:
+		// A hold that ran out is uncertain already, but its holder may know more.
+		case op.State != o.State || o.State == Uncertain && (o.Result != op.Result || o.LicenseID != ""):
 			err = t.conclude(op, o, Step{What: "finished as " + o.String(), Actor: by.Name}, op.token)
 		}
 		return op, err
@@ -129,7 +130,7 @@ func (s *Store) ResolveOperation(ctx context.Context, by Actor, id int64, o Outc
 // RecordOperation notes an effect that happened outside the ledger.
 func (s *Store) RecordOperation(ctx context.Context, by Actor, e Effect, note string) (*Operation, error) {
 	return update(ctx, s, func(t *tx) (*Operation, error) {
-		op, err := t.findOperation(e)
+		op, effect, err := t.findOperation(e)
 		if err != nil || op.State == Succeeded {
 			return op, err
 		}
@@ -138,7 +139,10 @@ func (s *Store) RecordOperation(ctx context.Context, by Actor, e Effect, note st
 			op.State = Succeeded
 			t.addOperations(step, op)
 		} else {
-			t.changeOperation(op, step, func() { op.State, op.token = Succeeded, 0 })
+			t.changeOperation(op, step, func() {
+				op.adopt(effect)
+				op.State, op.token = Succeeded, 0
+			})
 		}
 		t.audit(by, op.audit("operation.record", Outcome{State: Succeeded}, note))
 		return op, nil

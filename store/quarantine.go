@@ -120,14 +120,7 @@ func (t *tx) closeAccepted(added []*Event) {
 	if len(added) == 0 || !value[bool](t.session, "SELECT EXISTS (SELECT 1 FROM quarantine WHERE state = 'open')") {
 		return
 	}
-	var found []*Entry
-	args := make([]any, 0, 2*len(added))
-	for _, event := range added {
-		args = append(args, event.Source, event.Hash)
-	}
-	load := entries.into(&found, "")
-	t.query(entriesByHash.statements(args, load.Into, load.Each)...)
-	for _, e := range found {
+	for _, e := range t.entriesLike(added) {
 		for _, event := range added {
 			if e.State == EntryOpen && event.Source == e.Source && string(event.Hash) == string(e.Hash) {
 				t.changeEntry(e, func() { e.EventID, e.Type, e.LicenseID = event.EventID, event.Type, event.LicenseID })
@@ -135,6 +128,17 @@ func (t *tx) closeAccepted(added []*Event) {
 			}
 		}
 	}
+}
+
+// entriesLike returns the entries that have the bytes of any of these events.
+func (q *session) entriesLike(all []*Event) (found []*Entry) {
+	args := make([]any, 0, 2*len(all))
+	for _, event := range all {
+		args = append(args, event.Source, event.Hash)
+	}
+	load := entries.into(&found, "")
+	q.query(entriesByHash.statements(args, load.Into, load.Each)...)
+	return found
 }
 
 var entriesByHash = newRowsSQL(entries.selectSQL+`id IN (SELECT

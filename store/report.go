@@ -125,9 +125,10 @@ func (t *tx) replaceCarriers(finished []*Item) {
 	}
 	found := t.licenses(collect(carriers, (*Item).licenseKey))
 	var owed []*License
-	for _, item := range carriers {
+	t.changeItems(carriers, func(item *Item) {
 		t.dropCarrier(item, found[item.licenseKey()])
-	}
+		item.carries = 0
+	})
 	for _, l := range found {
 		// Only the stored version can be promised: a later one is seated when it is saved.
 		owed = append(owed, l.stored)

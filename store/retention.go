@@ -95,6 +95,12 @@ func (s *Store) Erase(ctx context.Context, by Actor, key Key, note string) (int6
 
 		chain := ofLicense("id", key)
 		ids := column[int64](t.session, "SELECT id FROM bodies WHERE "+chain.where, chain.args...)
+		// An entry may hold an event's bytes from a time when their license ID could not be read.
+		for _, e := range t.entriesLike(events.all(t.session, chain.where, chain.args...)) {
+			if e.LicenseID != key.ID {
+				quarantined = append(quarantined, e)
+			}
+		}
 		for _, e := range quarantined {
 			if e.State == EntryOpen {
 				t.closeEntry(e, EntryDismissed, "erased")

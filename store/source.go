@@ -115,6 +115,8 @@ func (t *tx) startSweep(name, cause string) Sweep {
 			source.Sweep.FinishedAt = t.now
 		}
 	})
+	// A second fetch that comes early is planned again, so none need hold up the sweep.
+	t.exec("UPDATE licenses SET due_at = GREATEST(?, fetch_until) WHERE source = ? AND priority = ? AND due_at > ?", t.now, name, followUp, t.now)
 	t.retryFailedFetches(name)
 	return source.Sweep
 }
