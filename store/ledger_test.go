@@ -1,0 +1,231 @@
+package store_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/licensehook/licensehook/store"
+)
+
+const (
+	proceed  = "proceed"
+	holdTime = 30 * time.Minute
+)
+
+func byLicense(license string) store.Begin {
+	return store.Begin{By: worker, Duration: holdTime, Effect: store.Effect{Source: shop, Name: "email", LicenseID: license}}
+}
+
+// byOrder names the effect by the order line that put maps the license to.
+func byOrder(license string) store.Begin {
+	b, o := byLicense(""), owner(license)
+	b.OrderID, b.LineID, b.CustomerID = o.OrderID, o.LineID, o.CustomerID
+	return b
+}
+
+func decision(b store.Begun) string {
+	if b.Token != "" {
+		return proceed
+	}
+	return b.State
+}
+
+func (w *world) begin(b store.Begin) store.Begun { return must(w.BeginOperation(ctx, b)) }
+
+func (w *world) finish(b store.Begun, o store.Outcome) (lost bool) {
+	_, lost, err := w.FinishOperation(ctx, worker, b.Token, o)
+	return must(lost, err)
+}
+
+var (
+	succeeded    = store.Outcome{State: store.Succeeded, Result: "sent"}
+	notPerformed = store.Outcome{State: store.NotPerformed}
+	unknown      = store.Outcome{State: store.Uncertain}
+)
+
+// raceToBegin begins one effect many times at once, under both of its names.
+func raceToBegin(stores ...*world) {
+	w := stores[0]
+	w.put("lic_1")
+	decisions := make([]string, 20)
+	together(20, func(i int) {
+		decisions[i] = decision(stores[i/2%len(stores)].begin([]store.Begin{byLicense("lic_1"), byOrder("lic_1")}[i%2]))
+	})
+	counted := map[string]int{}
+	for _, d := range decisions {
+		counted[d]++
+	}
+	is(w, "decisions", counted, map[string]int{proceed: 1, store.Held: 19})
+}
+
+func TestOneOfManyCallersProceeds(t *testing.T) { each(t, func(w *world) { raceToBegin(w) }) }
+
+func TestAnEffectRunsOncePerReference(t *testing.T) {
+	each(t, func(w *world) {
+		b := byLicense("lic_1")
+		refused(w, failure(w.BeginOperation(ctx, b)), "LICENSE_NOT_MAPPED")
+		w.put("lic_1")
+		w.finish(w.begin(b), notPerformed)
+		second := w.begin(b)
+		is(w, "lost", []bool{w.finish(second, succeeded), w.finish(second, succeeded), w.finish(second, notPerformed)}, []bool{false, false, true})
+		w.restart()
+		done := w.begin(b)
+		is(w, "again", []string{decision(done), done.Result}, []string{store.Succeeded, "sent"})
+		b.Reference = "next year's invoice"
+		is(w, "another reference", decision(w.begin(b)), proceed)
+		b.OrderID = "another order"
+		refused(w, failure(w.BeginOperation(ctx, b)), "MAPPING_DIFFERS")
+		refused(w, failure(w.ExtendOperation(ctx, store.Actor{Source: other}, second.Token, day)), "TOKEN_NOT_FOUND")
+		refused(w, failure(w.ExtendOperation(ctx, worker, second.Token+"0", day)), "TOKEN_NOT_FOUND")
+	})
+}
+
+func TestAnEffectIsTheSameUnderAnyOfItsNames(t *testing.T) {
+	each(t, func(w *world) {
+		w.finish(w.begin(byOrder("lic_1")), succeeded)
+		w.put("lic_1", "lic_2")
+		w.finish(w.begin(byLicense("lic_2")), succeeded)
+		for _, id := range []string{"lic_1", "lic_2"} {
+			is(w, "by license", decision(w.begin(byLicense(id))), store.Succeeded)
+			is(w, "by order", decision(w.begin(byOrder(id))), store.Succeeded)
+			must(w.PutMapping(ctx, operator, key(id), owner("new_"+id), true))
+			is(w, "with a replaced mapping", decision(w.begin(byLicense(id))), store.Succeeded)
+			is(w, "by the new order", decision(w.begin(byOrder("new_"+id))), store.Succeeded)
+			check(w.DeleteMapping(ctx, operator, key(id), ""))
+			must(w.PutMapping(ctx, operator, key(id), store.Owner{Note: "by hand"}, false))
+			is(w, "mapped anew", decision(w.begin(byLicense(id))), store.Succeeded)
+			is(w, "listed", len(everything(w.ListOperations, store.OperationFilter{LicenseID: id})), 1)
+		}
+		for _, id := range []string{"seat_1", "seat_2"} {
+			must(w.PutMapping(ctx, worker, key(id), owner("seats"), false))
+			is(w, "each license of one line", decision(w.begin(byLicense(id))), proceed)
+		}
+	})
+}
+
+func TestAnEffectCountsForWhatItsPerformerNamed(t *testing.T) {
+	each(t, func(w *world) {
+		for _, id := range []string{"seat_1", "seat_2"} {
+			must(w.PutMapping(ctx, worker, key(id), owner("seats"), false))
+		}
+		first := w.begin(byLicense("seat_1"))
+		w.finish(first, notPerformed)
+		w.finish(w.begin(byOrder("seats")), succeeded)
+		is(w, "the first holder's token is lost", w.finish(first, unknown), true)
+		for _, id := range []string{"seat_1", "seat_2"} {
+			is(w, id, decision(w.begin(byLicense(id))), store.Succeeded)
+		}
+
+		line, one, another := byOrder("seats"), byLicense("seat_1"), byLicense("seat_2")
+		line.Name, one.Name, another.Name = "key", "key", "key"
+		w.finish(w.begin(line), notPerformed)
+		w.finish(w.begin(one), succeeded)
+		is(w, "the line", decision(w.begin(line)), store.Succeeded)
+		is(w, "the license that nobody served", decision(w.begin(another)), proceed)
+	})
+}
+
+func TestARepeatedRequestGetsTheSameToken(t *testing.T) {
+	each(t, func(w *world) {
+		b := byOrder("lic_1")
+		b.RequestID = "request_1"
+		first := w.begin(b)
+		is(w, "repeat", w.begin(b).Token, first.Token)
+		b.RequestID = "request_2"
+		is(w, "another request", decision(w.begin(b)), store.Held)
+	})
+}
+
+func TestAHoldThatRunsOutIsUncertainUntilItsHolderReports(t *testing.T) {
+	each(t, func(w *world) {
+		b := byOrder("lic_1")
+		held := w.begin(b)
+		is(w, "lost on extending", must(w.ExtendOperation(ctx, worker, held.Token, 3*holdTime)), false)
+		w.advance(2 * holdTime)
+		refused(w, failure(w.ResolveOperation(ctx, operator, held.ID, succeeded, "")), "NOT_UNCERTAIN")
+		w.advance(holdTime)
+		is(w, "run out", decision(w.begin(b)), store.Uncertain)
+		is(w, "lost on extending late", must(w.ExtendOperation(ctx, worker, held.Token, holdTime)), true)
+		w.finish(held, store.Outcome{State: store.Uncertain, Result: "timed out", LicenseID: "lic_1"})
+		is(w, "what the holder knew", w.begin(b).Result, "timed out")
+		is(w, "the license that it made", must(w.GetMapping(ctx, key("lic_1"))).Owner, owner("lic_1"))
+		is(w, "lost on a late report", w.finish(held, succeeded), false)
+		is(w, "afterwards", decision(w.begin(b)), store.Succeeded)
+	})
+}
+
+func TestAnOldHoldersReportIsRecordedAndChangesNothing(t *testing.T) {
+	each(t, func(w *world) {
+		for _, id := range []string{"resolved", "idempotent"} {
+			b := byOrder(id)
+			b.Idempotent = id == "idempotent"
+			old := w.begin(b)
+			if w.advance(holdTime); !b.Idempotent {
+				must(w.ResolveOperation(ctx, operator, old.ID, notPerformed, "checked"))
+			}
+			current := w.begin(b)
+			is(w, "the next caller", decision(current), proceed)
+			is(w, "lost", w.finish(old, notPerformed), true)
+			op := must(w.GetOperation(ctx, operator, old.ID))
+			is(w, "operation", []string{op.State, op.Steps[len(op.Steps)-1].What}, []string{store.Held, "ignored a late report of not performed"})
+			w.finish(current, unknown)
+			is(w, "proceeds after an unknown outcome", decision(w.begin(b)) == proceed, b.Idempotent)
+		}
+	})
+}
+
+func TestItemsWaitForTheirOperationAtNoAttempt(t *testing.T) {
+	each(t, func(w *world) {
+		w.purchase("evt_1", "lic_1")
+		held := w.begin(byOrder("lic_1"))
+		b := byLicense("lic_1")
+		blocked := func(want string) {
+			w.Helper()
+			l := only(w.lease())
+			b.LeaseToken = l.Token
+			is(w, "decision and its repeat", []string{decision(w.begin(b)), decision(w.begin(b))}, []string{want, want})
+			is(w, "completing it", must(w.CompleteWork(ctx, worker, tokens(l))), tokens(l))
+			item := w.item(l.ID)
+			is(w, "item", []any{item.WaitReason, item.AttemptCount}, []any{store.WaitOperation, 0})
+		}
+		blocked(store.Held)
+		w.advance(time.Minute)
+		refused(w, failure(w.BeginOperation(ctx, b)), "LEASE_LOST")
+		blocked(store.Held)
+		w.advance(holdTime)
+		blocked(store.Uncertain)
+		w.advance(10 * day)
+		is(w, "while uncertain", labels(w.lease()), "")
+		must(w.ResolveOperation(ctx, operator, held.ID, succeeded, "it went out"))
+		l := only(w.lease())
+		b.LeaseToken = l.Token
+		is(w, "once resolved", decision(w.begin(b)), store.Succeeded)
+		w.complete(l)
+	})
+}
+
+func TestACreatedLicenseIsMappedWithTheOutcome(t *testing.T) {
+	each(t, func(w *world) {
+		w.put("lic_taken")
+		w.send("evt_1", "license.created", "lic_1")
+		w.fetchAll()
+		held := w.begin(byOrder("lic_1"))
+		_, _, err := w.FinishOperation(ctx, worker, held.Token, store.Outcome{State: store.Succeeded, LicenseID: "lic_taken"})
+		refused(w, err, "MAPPING_EXISTS")
+		is(w, "after the refusal", decision(w.begin(byOrder("lic_1"))), store.Held)
+		w.finish(held, store.Outcome{State: store.Succeeded, LicenseID: "lic_1"})
+		is(w, "mapping", only(w.lease()).Mapping.Owner, owner("lic_1"))
+		is(w, "by license", decision(w.begin(byLicense("lic_1"))), store.Succeeded)
+	})
+}
+
+func TestAnEffectOutsideTheLedgerCanBeRecorded(t *testing.T) {
+	each(t, func(w *world) {
+		held := w.begin(byOrder("held"))
+		for _, id := range []string{"new", "held"} {
+			must(w.RecordOperation(ctx, operator, byOrder(id).Effect, "by hand"))
+			is(w, id, decision(w.begin(byOrder(id))), store.Succeeded)
+		}
+		is(w, "the holder is lost", w.finish(held, notPerformed), true)
+	})
+}
