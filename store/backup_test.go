@@ -92,10 +92,10 @@ func (w *world) copyTo(b backend, place string) error {
 func (w *world) dump() string {
 	var text strings.Builder
 	for _, item := range everything(w.ListWork, store.WorkFilter{}) {
-		fmt.Fprintln(&text, item.ID, item.State, item.LastError, *item.Event, must(w.EventBody(ctx, worker, store.Key{Source: item.Source, ID: item.Event.EventID})))
+		fmt.Fprintln(&text, item.ID, item.State, item.LastError, *item.Event, string(must(w.EventBody(ctx, worker, store.Key{Source: item.Source, ID: item.Event.EventID}))))
 	}
 	for _, e := range w.entries(store.EntryOpen) {
-		fmt.Fprintln(&text, *e, must(w.EntryBody(ctx, worker, e.ID)))
+		fmt.Fprintln(&text, *e, string(must(w.EntryBody(ctx, worker, e.ID))))
 	}
 	for _, l := range w.licenses("", store.AnyLicense) {
 		fmt.Fprintln(&text, l.ID, l.Version, l.Access, l.VendorState)
