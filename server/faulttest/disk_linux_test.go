@@ -28,6 +28,10 @@ func TestFullDisk(t *testing.T) {
 		if err := os.WriteFile(ballast, make([]byte, size), 0o600); !errors.Is(err, unix.ENOSPC) {
 			t.Fatalf("filling the disk: %v", err)
 		}
+		p.refuses("disk is full", "backup", filepath.Join(dir, "backup.db"))
+		if left, _ := filepath.Glob(filepath.Join(dir, "backup*")); len(left) > 0 {
+			t.Errorf("a failed backup left %v", left)
+		}
 	}, func() { check(t, os.Remove(ballast)) })
 }
 

@@ -58,7 +58,7 @@ func rawRequest(secret string, e simulator.Event, chunked bool) []byte {
 }
 
 func readStatus(conn net.Conn) int {
-	return statusOfCall(http.ReadResponse(bufio.NewReader(conn), nil)) //nolint:bodyclose // statusOfCall does
+	return statusOfCall(http.ReadResponse(bufio.NewReader(conn), nil))
 }
 
 // manyFields is the most header fields that fit in a size, each of which costs memory of its own.

@@ -255,7 +255,7 @@ func statusOfCall(reply *http.Response, err error) int {
 }
 
 func (p *process) get(path string) int {
-	return statusOfCall(vendorHTTP.Get(p.at.Load().Ingress + path)) //nolint:bodyclose // statusOfCall does
+	return statusOfCall(vendorHTTP.Get(p.at.Load().Ingress + path))
 }
 
 func (p *process) post(e simulator.Event) int { return p.postWith(vendorHTTP, servertest.Secret, e) }
@@ -267,7 +267,7 @@ func (p *process) postWith(sender *http.Client, secret string, e simulator.Event
 	}
 	r, _ := http.NewRequest(http.MethodPost, at.Ingress+"/webhooks/default", bytes.NewReader(e.Body))
 	r.Header = signedHeader(secret, e)
-	return statusOfCall(sender.Do(r)) //nolint:bodyclose // statusOfCall does
+	return statusOfCall(sender.Do(r))
 }
 
 func signedHeader(secret string, e simulator.Event) http.Header {

@@ -107,7 +107,7 @@ func TestTokensAndSignInsHoldOnEveryReplica(t *testing.T) {
 		if token != "" {
 			request.Header.Set("Authorization", "Bearer "+token)
 		}
-		return statusOfCall(browser.Do(request)) //nolint:bodyclose // statusOfCall does
+		return statusOfCall(browser.Do(request))
 	}
 	expect := func(after string, signIn int, token codes.Code) {
 		t.Helper()
