@@ -111,7 +111,7 @@ func (s *Store) Erase(ctx context.Context, by Actor, key Key, note string) (int6
 		}
 		t.remove("bodies", ids)
 		t.eraseRecords(key, l)
-		t.audit(by, AuditEntry{Action: "license.erase", Source: key.Source, Target: key.ID, Detail: fmt.Sprintf("%d bodies", len(ids)), Note: note})
+		t.audit(by, AuditEntry{Action: "license.erase", Source: key.Source, Target: key.ID, Detail: fmt.Sprintf("bodies removed: %d", len(ids)), Note: note})
 		return int64(len(ids)), nil
 	})
 	if err != nil {
