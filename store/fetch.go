@@ -14,7 +14,7 @@ const (
 	lateRetry
 	// At this priority dueAt is the last fetch's time, and the sweep's interval is added to it.
 	sweep
-	// A license that only a mistyped Reconcile named is not fetched again.
+	// never is for a license that nothing has asked about. None is stored with it.
 	never
 )
 
@@ -219,13 +219,13 @@ func (s *Store) FailFetch(ctx context.Context, f Fetch, failure FetchError) erro
 		if failure.NotFound {
 			source.Sweep.countOff(l, f, false, t.now)
 		}
-		// A license that a sweep still waits for cannot leave the schedule yet.
+		// One that only a Reconcile has named is forgotten, unless a sweep still waits for it.
 		mistyped := l.Version == 0 && l.lastEvent == 0 && !l.Mapped && failure.NotFound && l.sweptAt >= source.Sweep.StartedAt
 		switch {
 		case l.wanted:
 			l.dueAt = t.now
 		case mistyped:
-			l.priority, l.FailingSince = never, 0
+			l.priority = never
 		case l.failures > quickRetries:
 			l.priority, l.dueAt = lateRetry, t.now+lateDelay.Microseconds()
 		default:
@@ -253,14 +253,19 @@ func (l *License) putBack(f Fetch) {
 
 func (s *Store) endFetch(ctx context.Context, f Fetch, end func(*tx, *Source, *License)) error {
 	return s.write(ctx, func(t *tx) error {
-		l, err := t.license(f.Key)
-		if err != nil || l.fetchToken != f.id {
-			return err
+		l := t.licenses([]Key{f.Key})[f.Key]
+		if l == nil || l.fetchToken != f.id {
+			return nil
 		}
 		l.fetchToken, l.fetchUntil, l.triedAt = 0, 0, f.id
 		source := t.source(f.Source)
 		sources.change(t.session, source, func() { end(t, source, l) })
-		t.saveLicenses(l)
+		if l.priority == never {
+			t.countLicense(l.stored, -1)
+			t.remove(licenses.name, []int64{l.ID})
+		} else {
+			t.saveLicenses(l)
+		}
 		t.wake(fetchTopic(f.Source))
 		t.wake(fetchedTopic(f.Source))
 		return nil

@@ -273,7 +273,8 @@ func TestAMistypedLicenseDoesNotKeepASweepOpen(t *testing.T) {
 			}
 		}
 		is(w, "sweep", w.sweep(), []any{"operator", 1, 1, true})
-		is(w, "next fetch", w.license("typo").NextFetchAt, 0)
+		refused(w, failure(w.GetLicense(ctx, key("typo"))), "LICENSE_NOT_FOUND")
+		is(w, "licenses", w.summary().Counts.Where(store.CountLicenses, "", "").Sum(), 0)
 	})
 }
 

@@ -90,7 +90,7 @@ func (t *tx) lease(r LeaseRequest) (leases Leases) {
 		return indexed("state", "queue = ? AND source = ? AND state == 'ready'", r.Queue, source)
 	})
 	p := picker{tx: t, request: r, token: newToken(), room: maxLeaseBytes}
-	for size, examined := r.MaxItems, 0; !p.full && t.err == nil; size = min(2*size, 1000) {
+	for size, examined := max(1, r.MaxItems), 0; !p.full && t.err == nil; size = min(2*size, 1000) {
 		ids := t.ids(items.name, streams, span{0, math.MaxInt64}, "ASC", size)
 		if len(ids) > 0 {
 			p.pick(items.all(t.session, "id = ANY(?) ORDER BY id", ids))
@@ -147,7 +147,7 @@ func (p *picker) pick(candidates []*Item) {
 			item.AttemptCount++
 			busy[key] = item.LicenseID != ""
 			p.picked = append(p.picked, lease)
-			p.full = len(p.picked) == p.request.MaxItems
+			p.full = len(p.picked) >= p.request.MaxItems
 		}
 	})
 }

@@ -139,7 +139,7 @@ func (q *session) judge(loaded []*License) []*License {
 		if l.NextFetchAt = l.dueAt; l.priority == sweep {
 			l.NextFetchAt = max(q.now, l.dueAt+settings.SweepInterval.Microseconds())
 		}
-		if l.priority == never || !settings.HasAPIKey {
+		if !settings.HasAPIKey {
 			l.NextFetchAt = 0
 		}
 	}

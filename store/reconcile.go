@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -37,12 +38,12 @@ func (s *Store) Reconcile(ctx context.Context, by Actor, key Key, stop <-chan st
 		fetched := s.signals.watch(fetchedTopic(key.Source))
 		l, err := s.GetLicense(ctx, key)
 		switch {
+		case errors.Is(err, ErrNotFound):
+			return nil, refuse(ErrNotFound, "LICENSE_NOT_FOUND", "the vendor answered 404 for license %q: check the ID, and the source's api_url and get_license_path", key.ID)
 		case err != nil:
 			return nil, err
 		case l.triedAt > asked && l.LastError == "":
 			return l, nil
-		case l.triedAt > asked && l.priority == never:
-			return nil, refuse(ErrNotFound, "LICENSE_NOT_FOUND", "%s", l.LastError)
 		case l.triedAt > asked:
 			return nil, fetchFailed("%s", l.LastError)
 		}

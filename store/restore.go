@@ -26,7 +26,7 @@ func (t *tx) noticeRestore() {
 	}
 	t.state.restoredAt, t.state.aliveAt = t.now, t.now
 	t.exec(`UPDATE licenses SET stale = TRUE, wanted = TRUE, fetch_token = 0, fetch_until = 0, due_at = ?,
-		priority = CASE oldest_open WHEN 0 THEN CAST(? AS BIGINT) ELSE ? END WHERE priority < ?`, t.now, lateRetry, followUp, never)
+		priority = CASE oldest_open WHEN 0 THEN CAST(? AS BIGINT) ELSE ? END`, t.now, lateRetry, followUp)
 	for _, source := range t.settings.sourceNames {
 		t.startSweep(source, "restore")
 	}

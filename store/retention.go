@@ -61,7 +61,8 @@ func (s *Store) Purge(ctx context.Context, keep time.Duration) (purged Purged, e
 		t.exec("DELETE FROM series WHERE step = ? AND at < ?", coarseStep.Microseconds(), t.now-(8*24*time.Hour).Microseconds())
 		return nil
 	})
-	if err == nil && purged != (Purged{}) {
+	// Even with nothing purged: a crash may have come between an earlier removal and its scrub.
+	if err == nil {
 		err = s.db.Scrub(ctx)
 	}
 	return purged, err

@@ -7,7 +7,7 @@ import (
 
 // settleEvery bounds how many events wait for settle. Settling many at once
 // writes each page of licenses once for all of them.
-const settleEvery = 4096
+const settleEvery = 512
 
 // arrivals are one license's unsettled events.
 type arrivals struct {

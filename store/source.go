@@ -108,7 +108,7 @@ func (s *Store) ReconcileAll(ctx context.Context, by Actor, source, note string)
 func (t *tx) startSweep(name, cause string) Sweep {
 	source := t.source(name)
 	sources.change(t.session, source, func() {
-		total := value[int64](t.session, "SELECT count(*) FROM licenses WHERE source = ? AND priority < ?", name, never)
+		total := t.counted(CountLicenses).Where(CountLicenses, name, "", AnyLicense).Sum() + t.counts[countKey{CountLicenses, name, "", AnyLicense}]
 		// An id is later than the mark on any license that this batch has made.
 		source.Sweep = Sweep{Cause: cause, StartedAt: t.newID(), Total: total}
 		if total == 0 {

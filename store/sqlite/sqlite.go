@@ -21,9 +21,6 @@ import (
 
 const (
 	readers = 4
-	// checkpointPages is how long the log grows before it is copied into the
-	// file. A page that is written many times meanwhile is copied once.
-	checkpointPages = 16000
 	// applicationID is "lhok" in the file's header.
 	applicationID = 0x6c686f6b
 )
@@ -49,6 +46,8 @@ type DB struct {
 	writer  *conn
 	// idle holds the readers, with nil for one that is not yet open.
 	idle chan *conn
+	// checkpointer is set for a server.
+	checkpointer *checkpointer
 }
 
 var syncData = sync.OnceFunc(func() {
@@ -96,10 +95,14 @@ func (db *DB) open(path string, mode Mode) (err error) {
 		}
 	}
 	if db.writer, err = connect(db.dsn("synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)", "cache_size(-16384)",
-		fmt.Sprintf("wal_autocheckpoint(%d)", checkpointPages), fmt.Sprintf("journal_size_limit(%d)", 2*checkpointPages*4096))); err != nil {
+		fmt.Sprintf("wal_autocheckpoint(%d)", backstopPages), fmt.Sprintf("journal_size_limit(%d)", backstopPages*4096))); err != nil {
 		return err
 	}
-	return db.claim()
+	if err := db.claim(); err != nil || mode != Serve {
+		return err
+	}
+	db.checkpointer, err = startCheckpointer(db)
+	return err
 }
 
 // createPrivate makes an empty file that only its owner reads. SQLite gives its log the same mode.
@@ -198,8 +201,15 @@ func (db *DB) Snapshot(ctx context.Context) (store.Transaction, error) {
 // Begin implements store.Database.
 func (db *DB) Begin(ctx context.Context, statements ...store.Statement) (store.Transaction, time.Time, error) {
 	db.writing.Lock()
-	t, err := begin(ctx, &transaction{db.writer, db.writing.Unlock}, "BEGIN IMMEDIATE", statements)
+	t, err := begin(ctx, &transaction{db.writer, db.endWrite}, "BEGIN IMMEDIATE", statements)
 	return t, time.Now(), err
+}
+
+func (db *DB) endWrite() {
+	db.writing.Unlock()
+	if db.checkpointer != nil {
+		db.checkpointer.noteCommit()
+	}
 }
 
 type transaction struct {
@@ -238,34 +248,16 @@ func (t *transaction) Rollback() {
 	t.release()
 }
 
-// Scrub implements store.Database. Deleted rows are zeroed as they go, but their
-// old pages stay in the file until the log is copied over them, and in the log until it is cut.
-func (db *DB) Scrub(ctx context.Context) error {
-	for {
-		var busy, logged, copied int64
-		db.writing.Lock()
-		// Waiting for a long reader here would hold up deliveries.
-		err := db.writer.Run(ctx, store.Statement{SQL: "PRAGMA busy_timeout = 50"},
-			store.Statement{SQL: "PRAGMA wal_checkpoint(TRUNCATE)", Into: []any{&busy, &logged, &copied}})
-		err = errors.Join(err, db.writer.exec("PRAGMA busy_timeout = 5000"))
-		db.writing.Unlock()
-		if err != nil || busy == 0 {
-			return err
-		}
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-			return fmt.Errorf("%w: a backup or another reader keeps deleted rows in the log: %w", store.ErrUnavailable, ctx.Err())
-		}
-	}
-}
-
 // Close waits for readers, and closes the file.
 func (db *DB) Close() (err error) {
 	for range readers {
 		if c := <-db.idle; c != nil {
 			err = errors.Join(err, c.close())
 		}
+	}
+	if db.checkpointer != nil {
+		err = errors.Join(err, db.checkpointer.close())
+		defer db.checkpointer.file.Close()
 	}
 	if db.writer != nil {
 		err = errors.Join(err, db.writer.close())

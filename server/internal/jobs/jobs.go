@@ -25,7 +25,10 @@ type Jobs struct {
 	toldOfStore bool
 }
 
-const purgeInterval = 10 * time.Minute
+// purgeInterval is a day by default, because each purge ends by reading every body's page for leftovers.
+func purgeInterval(retention time.Duration) time.Duration {
+	return min(max(retention/30, time.Second), 24*time.Hour)
+}
 
 // Run returns when ctx ends.
 func (j *Jobs) Run(ctx context.Context, cfg *config.Config) {
@@ -49,7 +52,7 @@ func (j *Jobs) Run(ctx context.Context, cfg *config.Config) {
 	shared := func(name string, wanted bool, interval time.Duration, job func(context.Context) error) {
 		start(name, wanted, min(interval, time.Minute), func(ctx context.Context) error { return j.Store.RunJob(ctx, name, interval, job) })
 	}
-	shared("retention", true, min(purgeInterval, cfg.Retention), func(ctx context.Context) error { return j.purge(ctx, cfg.Retention) })
+	shared("retention", true, purgeInterval(cfg.Retention), func(ctx context.Context) error { return j.purge(ctx, cfg.Retention) })
 	shared("backup", cfg.Backup.Directory != "", cfg.Backup.Interval, func(ctx context.Context) error { return j.backUp(ctx, cfg.Backup) })
 	start("notify", cfg.NotifyURL != "", cfg.Attention.CheckInterval, func(ctx context.Context) error { return j.notify(ctx, cfg) })
 	start("heartbeat", cfg.HeartbeatURL != "", cfg.HeartbeatInterval, func(ctx context.Context) error { return j.beat(ctx, cfg.HeartbeatURL) })
