@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,6 +85,8 @@ func writeError(ctx context.Context, mux *runtime.ServeMux, m runtime.Marshaler,
 			err = withReason(s.Code(), "NO_SUCH_ROUTE", "there is no such route")
 		case codes.Unimplemented:
 			err = &runtime.HTTPStatusError{HTTPStatus: http.StatusMethodNotAllowed, Err: withReason(s.Code(), "WRONG_METHOD", "this route takes another HTTP method")}
+		default:
+			err = withReason(s.Code(), "CALL_FAILED", s.Message())
 		}
 	}
 	runtime.DefaultHTTPErrorHandler(ctx, mux, m, w, r, err)
@@ -110,7 +113,7 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// The gateway unescapes what it matches, so it must always be given the escaped path.
-	r.URL.RawPath = r.URL.EscapedPath()
+	r.URL.RawPath = cmp.Or(r.URL.RawPath, r.URL.EscapedPath())
 	r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
 	secure := r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https:")
 	g.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), secureKey{}, secure)))
@@ -131,6 +134,8 @@ func (g *gateway) screen(r *http.Request) error {
 		return invalid("the URL", "is not UTF-8")
 	case r.URL.RawQuery != "" && (r.Method == http.MethodPost || r.Method == http.MethodPut):
 		return invalid("the query string", "a %s takes its fields in the JSON body", r.Method)
+	case r.ContentLength != 0 && (r.Method == http.MethodGet || r.Method == http.MethodDelete):
+		return invalid("the body", "a %s takes its fields in the query string", r.Method)
 	case r.ContentLength > maxRequestBytes:
 		return invalid("the body", "is over the limit of %d bytes", maxRequestBytes)
 	}

@@ -39,7 +39,7 @@ func (a *API) GetStatus(ctx context.Context, r *pb.GetStatusRequest) (*pb.Status
 		}
 		slices.SortFunc(sum.Tallies, func(a, b store.Tally) int { return cmp.Compare(b.LastAt, a.LastAt) })
 		for _, t := range sum.Tallies {
-			if t.Kind == store.TallyRejection && shown[t.Subject] {
+			if t.Kind == store.TallyRejection && shown[t.Subject] && !strings.HasPrefix(t.Detail, attention.VendorLike) {
 				status.Rejections = append(status.Rejections, &pb.Rejection{Endpoint: t.Subject, Cause: t.Detail, Count: t.N, LastAt: timestamp(t.LastAt), LastPath: t.LastText})
 			}
 		}

@@ -49,6 +49,10 @@ const (
 	NoSuchEndpoint   = "unknown_endpoint"
 )
 
+// VendorLike prefixes the cause in a second count, of the rejections that had the
+// vendor's headers. Only those need a person: a scanner must neither raise trouble nor hide it.
+const VendorLike = "vendor_like:"
+
 const (
 	// recent is how long one rejection counts as trouble if nothing follows it.
 	recent = 24 * time.Hour
@@ -126,11 +130,11 @@ func counted(n int64, one, many string) string {
 }
 
 var rejectionAdvice = map[string][2]string{
-	SignatureMissing: {"The latest delivery had no X-LMP-Signature header.", "Check that your proxy passes that header on."},
-	SignatureGarbled: {"The latest delivery's X-LMP-Signature header was unreadable.", "Check that your proxy passes that header on unchanged."},
-	SignatureWrong: {"The latest delivery's signature matched none of the endpoint's secrets.",
+	VendorLike + SignatureMissing: {"The latest delivery had no X-LMP-Signature header.", "Check that your proxy passes that header on."},
+	VendorLike + SignatureGarbled: {"The latest delivery's X-LMP-Signature header was unreadable.", "Check that your proxy passes that header on unchanged."},
+	VendorLike + SignatureWrong: {"The latest delivery's signature matched none of the endpoint's secrets.",
 		"Copy the endpoint's secret from the vendor again, and check that no proxy re-encodes the body. Then reload, and press Retry at the vendor."},
-	TooLarge: {"The latest delivery was over the size limit, so its signature was not checked.", "If it is the vendor's, raise limits.body_bytes and reload."},
+	VendorLike + TooLarge: {"The latest delivery was over the size limit, so its signature was not checked.", "If it is the vendor's, raise limits.body_bytes and reload."},
 }
 
 func (f *finder) endpoints(source string) {
@@ -157,8 +161,8 @@ func (f *finder) endpoints(source string) {
 }
 
 func (f *finder) unknownEndpoint() {
-	last := f.Tally(store.TallyRejection, "", NoSuchEndpoint)
-	if last.LastValue == 0 || f.since(last.LastAt) >= recent {
+	last := f.Tally(store.TallyRejection, "", VendorLike+NoSuchEndpoint)
+	if f.since(last.LastAt) >= recent {
 		return
 	}
 	for name := range f.config.Endpoints {

@@ -69,10 +69,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodPost:
 		tally := store.Tally{Kind: store.TallyRejection, Detail: attention.NoSuchEndpoint, LastText: r.URL.EscapedPath()}
 		tally.LastText = tally.LastText[:min(len(tally.LastText), 100)]
-		if r.Header.Get(kdpika.HeaderSignature) != "" {
-			tally.LastValue = 1
-		}
-		h.reject("", tally)
+		h.reject(r, "", tally)
 		reply(w, http.StatusNotFound)
 	case clean == "/healthz" || clean == "/readyz" && h.ready() == nil:
 		reply(w, http.StatusOK)
@@ -114,7 +111,7 @@ var (
 
 func (h *Handler) deliver(w http.ResponseWriter, r *http.Request, cfg *config.Config, name string, endpoint *config.Endpoint) (status int) {
 	reject := func(cause string, status int) int {
-		h.reject(endpoint.Source, store.Tally{Kind: store.TallyRejection, Subject: name, Detail: cause})
+		h.reject(r, endpoint.Source, store.Tally{Kind: store.TallyRejection, Subject: name, Detail: cause})
 		return status
 	}
 	if r.Method != http.MethodPost {
@@ -166,8 +163,13 @@ func (h *Handler) deliver(w http.ResponseWriter, r *http.Request, cfg *config.Co
 	return status
 }
 
-func (h *Handler) reject(source string, t store.Tally) {
+func (h *Handler) reject(r *http.Request, source string, t store.Tally) {
 	h.store.Tally(t)
+	if r.Header.Get(kdpika.HeaderSignature) != "" || r.Header.Get(kdpika.HeaderEventID) != "" {
+		again := t
+		again.Detail = attention.VendorLike + t.Detail
+		h.store.Tally(again)
+	}
 	h.metrics.Deliveries.WithLabelValues(t.Subject, t.Detail).Inc()
 	if t.Detail == attention.Unavailable {
 		h.store.Observe(source, store.MetricUnavailable, 0)
