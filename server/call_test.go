@@ -95,7 +95,8 @@ func (a reply) bytes(path string) []byte {
 // differences compares by text. nil wants nothing there, and a pattern wants a match.
 func (a reply) differences(want fields) (all []string) {
 	for path, value := range want {
-		got, same := a.text(path), false
+		got := a.text(path)
+		var same bool
 		switch value := value.(type) {
 		case nil:
 			same = got == ""

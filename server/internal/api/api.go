@@ -76,8 +76,6 @@ type callerKey struct{}
 
 func callerOf(ctx context.Context) *auth.Caller { return ctx.Value(callerKey{}).(*auth.Caller) }
 
-func actorOf(ctx context.Context) store.Actor { return callerOf(ctx).Actor() }
-
 func (a *API) check(ctx context.Context, method string) (*auth.Caller, error) {
 	return a.Guard.Check(ctx, append(metadata.ValueFromIncomingContext(ctx, "authorization"), "")[0], method)
 }
