@@ -86,7 +86,7 @@ func TestABulkActionNeverTakesAMistakeForEverything(t *testing.T) {
 			`{"note":"n","filter":{"source":"default","evnt_id":"evt_1"}}`: "evnt_id",
 			`{"note":"n","fitler":{"event_id":"evt_1"}}`:                   "fitler",
 			`{"note":"n","filter":{"source":"default"},"dryrun":true}`:     "dryrun",
-			`{"note":"n","filter":{"source":"default","state":"ASLEEP"}}`:    "state",
+			`{"note":"n","filter":{"source":"default","state":"ASLEEP"}}`:  "state",
 			`{"note":"n","filter":{"event_id":""}}`:                        "filter",
 			`{"note":"n"}`:                                                 "filter",
 			`{"filter":{"source":"default"}}`:                              "note",
