@@ -24,6 +24,8 @@ type bench struct {
 	dir      string
 	report   report
 	cleanups []func()
+	// filledPaths are the databases that this run has filled or copied.
+	filledPaths map[string]bool
 
 	vendor    *simulator.Simulator
 	vendorURL string
@@ -120,4 +122,33 @@ func together(ctx context.Context, n int, f func(ctx context.Context, i int) err
 		group.Go(func() error { return f(ctx, i) })
 	}
 	return group.Wait()
+}
+
+// spreadOver calls f for 0 to count-1, on several goroutines.
+func spreadOver(ctx context.Context, goroutines, count int, f func(n int) error) error {
+	return together(ctx, goroutines, func(ctx context.Context, i int) error {
+		for n := i; n < count && ctx.Err() == nil; n += goroutines {
+			if err := f(n); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	})
+}
+
+// inOrder stops at the first error.
+func inOrder(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func expect[T comparable](what string, got, want T) error {
+	if got != want {
+		return fmt.Errorf("%s: got %v, want %v", what, got, want)
+	}
+	return nil
 }

@@ -52,6 +52,10 @@ func (h heats) p99() time.Duration {
 	return median(h, func(h heat) time.Duration { return quantile(h.latencies, 0.99) })
 }
 
+func (h heats) spread() []string {
+	return spread(each(h, func(h heat) latencies { return h.latencies })...)
+}
+
 func (h heats) peak() float64 { return quantile(each(h, func(h heat) float64 { return h.peak }), 1) }
 
 // contest puts one load on each contender in turn, round after round, and reports it.
@@ -93,7 +97,7 @@ func (b *bench) hold(c contest, field ...*contender) (map[*contender]heats, erro
 			cpu += " + database"
 		}
 		t.add(slices.Concat([]string{who.name, whole(h.rate()), whole(slices.Min(rates)) + " to " + whole(slices.Max(rates))},
-			spread(each(h, func(h heat) latencies { return h.latencies })...), []string{cpu, whole(h.peak()), whole(refused)})...)
+			h.spread(), []string{cpu, whole(h.peak()), whole(refused)})...)
 		drawn.bars = append(drawn.bars, bar{who, h.rate(), h.p99()})
 	}
 	if c.charted && len(field) > 0 {
@@ -137,7 +141,11 @@ func (b *bench) dataFor(who *contender) (string, error) {
 		return "", err
 	}
 	b.cleanUp(cluster.Remove)
-	return cluster.CreateDatabase(b.ctx)
+	url, err := cluster.CreateDatabase(b.ctx)
+	if err != nil {
+		return "", err
+	}
+	return url, b.describePostgres(url)
 }
 
 func (b *bench) loadProduct(data string, l load, env []string) (heat, error) {

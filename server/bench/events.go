@@ -46,7 +46,7 @@ type event struct{ id, name, license string }
 func (s series) event(n int) event {
 	random := rand.NewPCG(s.seed, uint64(n)*0x9e3779b97f4a7c15)
 	e := event{id: randomID("evt_", random), name: s.names[random.Uint64()%uint64(len(s.names))]}
-	if e.name != plainEvent {
+	if e.name != plainEvent && s.licenses > 0 {
 		e.license = licenseID(int(random.Uint64() % uint64(s.licenses)))
 	}
 	return e

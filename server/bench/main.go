@@ -35,7 +35,17 @@ var scenarios = []scenario{
 	{"bodies", "10 KB and 1 MiB bodies", largeBodies},
 	{"duplicates", "nine deliveries in ten are repeats", duplicates},
 	{"tls", "a new TLS connection per delivery", newConnections},
-	//MORE
+	{"work", "lease + complete in batches of 100, against intake", work},
+	{"wake", "from a commit to a waiting worker", wake},
+	{"hot", "every event about one license", hotLicense},
+	{"memory", "resident memory, idle and under load", memory},
+	{"backlog", "leasing beside a backlog of waiting and paused items", backlog},
+	{"chores", "import, ledger, REST, backup, bulk actions and purge, at a tenth of -small and at -small", chores},
+	// These share the filled databases, and the last two add events to them.
+	{"reads", "every list, filter, search and overview call, at -small and -large", reads},
+	{"start", "start-up and shutdown, empty and at -small and -large", startUp},
+	{"stored", "intake at -large, against empty", storedIntake},
+	{"mixed", "senders, workers, fetches and a console at once, at -small and -large", mixed},
 }
 
 type options struct {
@@ -91,8 +101,8 @@ func parse(args []string) (options, error) {
 		return o, fmt.Errorf("unexpected argument %q: choose scenarios with -only", flags.Arg(0))
 	case o.seconds <= 0 || min(o.rounds, o.senders, o.workers, o.backlog, o.items, o.samples) < 1:
 		return o, errors.New("counts and lengths must be above zero")
-	case o.licenses < 20 || o.small < 100 || o.large <= o.small:
-		return o, errors.New("-licenses must be at least 20, -small at least 100, and -large above -small")
+	case o.licenses < 20 || o.small < 1000 || o.large <= o.small:
+		return o, errors.New("-licenses must be at least 20, -small at least 1000, and -large above -small")
 	}
 	for name := range strings.SplitSeq(o.only, ",") {
 		if name != "" && !slices.ContainsFunc(scenarios, func(s scenario) bool { return s.name == name }) {
@@ -129,7 +139,7 @@ func run(ctx context.Context, args []string, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
-	b := &bench{options: o, ctx: ctx}
+	b := &bench{options: o, ctx: ctx, filledPaths: map[string]bool{}}
 	defer b.cleanUpTo(0)
 	if err := b.prepare(); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -19,6 +20,8 @@ type process struct {
 	addresses
 	cmd    *exec.Cmd
 	exited chan struct{}
+	// logged holds the time at which each message first came.
+	logged sync.Map
 }
 
 // addresses is the log line in which a server says where it listens.
@@ -31,7 +34,7 @@ func (b *bench) command(env []string, program string, args ...string) *exec.Cmd 
 	return cmd
 }
 
-// startProcess returns once the server listens. Whatever it logs above level INFO is shown.
+// startProcess returns once the server listens. Each kind of warning that it logs is shown once.
 func (b *bench) startProcess(cmd *exec.Cmd) (*process, error) {
 	stderr, err := cmd.StderrPipe()
 	if err != nil {
@@ -50,9 +53,12 @@ func (b *bench) startProcess(cmd *exec.Cmd) (*process, error) {
 				addresses
 				Level string
 			}
-			if json.Unmarshal(lines.Bytes(), &line) == nil && line.Msg == "serving" {
+			// A line that is not JSON has no level, and is shown.
+			_ = json.Unmarshal(lines.Bytes(), &line)
+			_, again := p.logged.LoadOrStore(line.Msg, time.Now())
+			if line.Msg == "serving" {
 				serving <- line.addresses
-			} else if line.Level != "INFO" && line.Msg != "a delivery was quarantined" {
+			} else if line.Level == "" || line.Level != "INFO" && !again {
 				log.Printf("  server: %s", lines.Text())
 			}
 		}

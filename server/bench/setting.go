@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // describe records the hardware, the versions and the command.
@@ -46,6 +48,19 @@ func (b *bench) describe() error {
 		b.report.caveat = "**This run did not use the default sizes:** " + sizes(b.options) + "."
 	}
 	return err
+}
+
+func (b *bench) describePostgres(url string) error {
+	const name = "PostgreSQL"
+	if slices.ContainsFunc(b.report.setting.rows, func(row []string) bool { return row[0] == name }) {
+		return nil
+	}
+	conn, err := pgx.Connect(b.ctx, url)
+	if err != nil {
+		return err
+	}
+	b.report.setting.add(name, conn.PgConn().ParameterStatus("server_version")+", on the same cores")
+	return conn.Close(b.ctx)
 }
 
 // syncTime shows how much a sync costs here. On a disk in memory it is free, and the comparison means nothing.
