@@ -2,6 +2,7 @@ package faulttest
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -16,9 +17,10 @@ import (
 
 func TestFullDisk(t *testing.T) {
 	t.Parallel()
-	const size = 32 << 20
+	// The write-ahead log alone may take 128 MiB, and a disk without that much free fills again.
+	const size = 192 * mib
 	dir := t.TempDir()
-	if err := unix.Mount("tmpfs", dir, "tmpfs", 0, "size=32m"); err != nil {
+	if err := unix.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprint("size=", size)); err != nil {
 		t.Skipf("this user cannot mount a tmpfs: %v", err)
 	}
 	t.Cleanup(func() { check(t, unix.Unmount(dir, unix.MNT_DETACH)) })
