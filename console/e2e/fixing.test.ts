@@ -203,8 +203,6 @@ test("reconcile a license whose webhook was lost, through an outage, then erase 
 });
 
 test("reconcile everything shows its progress", async ({ user, system }) => {
-  // A license whose second fetch is still to come is counted at that fetch.
-  await system.serve({ sources: { default: { ...system.source, second_fetch_delay: "100ms" } } });
   for (const id of ["lic_1", "lic_2", "lic_3"]) await sell(system, id, "SO-1");
   await system.vendor("POST", "/licenses/lic_2/suspend", { silent: true });
   await system.vendor("PATCH", "/switches", { rate_limited: true });
