@@ -28,9 +28,9 @@ type Database interface {
 	// Begin takes the one write lock that all processes share, runs the
 	// statements, and reads the database's clock.
 	Begin(ctx context.Context, statements ...Statement) (Transaction, time.Time, error)
-	// Listen calls wake for each topic that another process commits, and with
-	// "" when some may have been missed. It returns when ctx ends.
-	Listen(ctx context.Context, wake func(topic string))
+	// Attend does a server's background work until ctx ends. It calls wake for each
+	// topic that another process commits, and with "" when some may have been missed.
+	Attend(ctx context.Context, wake func(topic string))
 	// Scrub removes what is left of deleted rows from the database's files.
 	Scrub(ctx context.Context) error
 	Close() error

@@ -213,8 +213,8 @@ func (d *database) Begin(ctx context.Context, statements ...store.Statement) (st
 	return transaction{tx, d}, time.UnixMicro(d.clock.Add(tick.Microseconds())), err
 }
 
-func (d *database) Listen(ctx context.Context, wake func(string)) {
-	d.Database.Listen(ctx, func(topic string) {
+func (d *database) Attend(ctx context.Context, wake func(string)) {
+	d.Database.Attend(ctx, func(topic string) {
 		wake(topic)
 		if heard := d.heard.Load(); heard != nil {
 			(*heard)(topic)

@@ -23,7 +23,7 @@ type arrivals struct {
 var (
 	insertLinks = newRowsSQL("INSERT INTO event_links (id, previous) VALUES ...", placeholders(2))
 	addArrivals = newRowsSQL(`UPDATE licenses SET last_event = v.column2, event_at = v.column3,
-		doubt_until = GREATEST(doubt_until, v.column4),
+		doubt_until = CASE v.column4 WHEN 0 THEN doubt_until ELSE v.column4 END,
 		oldest_open = CASE oldest_open WHEN 0 THEN v.column5 ELSE oldest_open END
 		FROM (VALUES ...) AS v WHERE id = v.column1`,
 		"(CAST(? AS BIGINT), CAST(? AS BIGINT), CAST(? AS BIGINT), CAST(? AS BIGINT), CAST(? AS BIGINT))")

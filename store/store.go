@@ -79,7 +79,7 @@ func (s *Store) Serve(ctx context.Context, settings Settings) error {
 		return err
 	}
 	s.background.Go(s.keepTime)
-	s.background.Go(func() { s.db.Listen(s.closing, s.signals.wake) })
+	s.background.Go(func() { s.db.Attend(s.closing, s.signals.wake) })
 	return nil
 }
 

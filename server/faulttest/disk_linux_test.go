@@ -17,8 +17,7 @@ import (
 
 func TestFullDisk(t *testing.T) {
 	t.Parallel()
-	// The write-ahead log alone may take 128 MiB, and a disk without that much free fills again.
-	const size = 192 * mib
+	const size = 32 * mib
 	dir := t.TempDir()
 	if err := unix.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprint("size=", size)); err != nil {
 		t.Skipf("this user cannot mount a tmpfs: %v", err)

@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -49,6 +51,8 @@ type DB struct {
 	pool *pgxpool.Pool
 	// name tells this replica's notifications from the others'.
 	name string
+	// wrote is set by a commit, for keepPlansFit.
+	wrote atomic.Bool
 }
 
 // Open connects to a postgres:// URL. Its errors never hold the password.
@@ -185,6 +189,7 @@ func (t *transaction) Commit(ctx context.Context, topics []string, statements ..
 		return err
 	}
 	t.conn.Release()
+	t.db.wrote.Store(true)
 	return nil
 }
 
@@ -196,8 +201,11 @@ func (t *transaction) Rollback() {
 	t.conn.Release()
 }
 
-// Listen implements store.Database, on a connection of its own that it keeps reopening.
-func (db *DB) Listen(ctx context.Context, wake func(string)) {
+// Attend implements store.Database. It listens on a connection of its own, which it keeps reopening.
+func (db *DB) Attend(ctx context.Context, wake func(string)) {
+	var analyzer sync.WaitGroup
+	defer analyzer.Wait()
+	analyzer.Go(func() { db.keepPlansFit(ctx) })
 	for ctx.Err() == nil {
 		db.listen(ctx, wake)
 		select {

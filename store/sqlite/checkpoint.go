@@ -17,6 +17,7 @@ const (
 	backstopPages = 4 * checkpointPages
 	// fewPages are copied quickly enough for the writer to wait.
 	fewPages = 200
+	pageSize = 4096
 )
 
 // checkpointer copies the log into the file beside the writer, so that no delivery waits for the bulk of it.
@@ -71,7 +72,12 @@ func (c *checkpointer) checkpoint() error {
 	pass := func(mode string) error {
 		return c.conn.Run(context.Background(), store.Statement{SQL: "PRAGMA wal_checkpoint(" + mode + ")", Into: []any{&busy, &logged, &copied}})
 	}
-	if err := pass("NOOP"); err != nil || logged < checkpointPages || logged == copied {
+	info, err := c.file.Stat()
+	if err != nil {
+		return err
+	}
+	// A log that outgrew its file could fill a small disk, and leave no room to be copied.
+	if err := pass("NOOP"); err != nil || logged < min(max(info.Size()/pageSize, 2*fewPages), checkpointPages) || logged == copied {
 		return err
 	}
 	for range 4 {

@@ -95,7 +95,7 @@ func (db *DB) open(path string, mode Mode) (err error) {
 		}
 	}
 	if db.writer, err = connect(db.dsn("synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)", "cache_size(-16384)",
-		fmt.Sprintf("wal_autocheckpoint(%d)", backstopPages), fmt.Sprintf("journal_size_limit(%d)", backstopPages*4096))); err != nil {
+		fmt.Sprintf("wal_autocheckpoint(%d)", backstopPages), fmt.Sprintf("journal_size_limit(%d)", backstopPages*pageSize))); err != nil {
 		return err
 	}
 	if err := db.claim(); err != nil || mode != Serve {
@@ -162,8 +162,8 @@ func (db *DB) Name() string { return "sqlite" }
 // Schema implements store.Database. Every index of a rowid table ends in the rowid anyway.
 func (db *DB) Schema(migration string) string { return strings.ReplaceAll(migration, ", ROWID)", ")") }
 
-// Listen implements store.Database. A file has one server, which wakes itself.
-func (db *DB) Listen(context.Context, func(string)) {}
+// Attend implements store.Database. A file has one server, which wakes itself.
+func (db *DB) Attend(context.Context, func(string)) {}
 
 func (db *DB) reader(ctx context.Context) (c *conn, err error) {
 	select {
