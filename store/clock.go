@@ -138,6 +138,10 @@ func (s *Store) Housekeep(ctx context.Context) error {
 				// Without traffic too, so that a start has few keys to read.
 				t.indexKeys(keyBuckets * eventsPerTurn / 32)
 			}
+			for _, source := range t.settings.sourceNames {
+				// A fetch that seems to lie in the future was made under a wrong clock.
+				t.exec("UPDATE licenses SET due_at = 0 WHERE source = ? AND priority = ? AND due_at > ?", source, sweep, t.now)
+			}
 			more = t.staleUnrefreshed()
 			return nil
 		})

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"math"
 )
 
 // Event is one event ID in one source.
@@ -115,13 +114,10 @@ func (q *session) listEvents(f EventFilter, p Page) List[Event] {
 	}
 	var streams []stream
 	switch {
+	case f.Type != "" && len(q.counted(CountEvents).Where(CountEvents, f.Source, f.Type)) == 0:
 	case f.LicenseID != "":
-		depth := int64(p.Size) + 1
-		if f.Type != "" {
-			depth = math.MaxInt32
-		}
 		for _, source := range q.sourceNames(f.Source) {
-			streams = append(streams, where("id IN ("+chainSQL+")", source, f.LicenseID, within.before, depth).and("type", f.Type))
+			streams = append(streams, q.ofLicense(events.name, "id", Key{source, f.LicenseID}, within, p.Size+1, func(s stream) stream { return s.and("type", f.Type) }))
 		}
 	case f.Source == "" && f.Type == "":
 		streams = []stream{where("TRUE")}
@@ -133,20 +129,6 @@ func (q *session) listEvents(f EventFilter, p Page) List[Event] {
 		}
 	}
 	return events.page(q, streams, within, p.Size)
-}
-
-// chainSQL selects a license's events, newest first, until it has enough below an id.
-// Its parameters are the source, the license ID, that id, and how many are enough.
-const chainSQL = `WITH RECURSIVE chain (link, found) AS (
-		SELECT last_event, 0 FROM licenses WHERE source = ? AND license_id = ?
-		UNION ALL
-		SELECT previous, found + CASE WHEN link < ? THEN 1 ELSE 0 END
-		FROM chain JOIN event_links ON event_links.id = link WHERE found < ?
-	) SELECT link FROM chain`
-
-// ofLicense is a stream of the rows whose column is any event of the license.
-func ofLicense(column string, key Key) stream {
-	return where(column+" > 0 AND "+column+" IN ("+chainSQL+")", key.Source, key.ID, int64(0), int64(1))
 }
 
 // LatestDelivery returns the newest authentic body of a source that is still

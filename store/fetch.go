@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
@@ -78,13 +79,21 @@ func (s *Store) ClaimFetches(ctx context.Context, name string, limit int) (Claim
 		if !settings.HasAPIKey {
 			return claim, nil
 		}
+		// A high rate cannot afford a transaction per fetch, so 20 ms worth may start together.
+		burst := max(1, int(settings.Rate/50))
+		sources.change(t.session, source, func() {
+			// A longer wait was set under other settings, or by a clock that has since been put back.
+			if duration(source.nextFetchAt-t.now) > settings.spacing(burst) {
+				source.nextFetchAt = t.now
+			}
+			source.PausedUntil = min(source.PausedUntil, t.now+settings.MaxPause.Microseconds())
+		})
 		if from := max(source.nextFetchAt, source.PausedUntil); from > t.now {
 			claim.Pause, claim.Idle = duration(from-t.now), 0
 			return claim, nil
 		}
-		// A high rate cannot afford a transaction per fetch, so 20 ms worth may start together.
-		limit := min(limit, max(1, int(settings.Rate/50)))
-		due, next := t.dueLicenses(source, settings, limit)
+		due, next := t.dueLicenses(source, settings, min(limit, burst))
+		t.noteLatestEvents(due)
 		for _, l := range due {
 			f := Fetch{Key: l.key(), id: t.newID(), began: t.now, lastEvent: l.lastEvent, doubtUntil: l.doubtUntil, priority: l.priority, dueAt: l.dueAt}
 			claim.Fetches = append(claim.Fetches, f)
@@ -95,7 +104,7 @@ func (s *Store) ClaimFetches(ctx context.Context, name string, limit int) (Claim
 		t.saveLicenses(due...)
 		claim.Idle = min(claim.Idle, duration(min(next-t.now, time.Hour.Microseconds())))
 		if len(due) > 0 {
-			claim.Pause = time.Duration(float64(len(due)) / settings.Rate * float64(time.Second))
+			claim.Pause = settings.spacing(len(due))
 			sources.change(t.session, source, func() { source.nextFetchAt = t.now + claim.Pause.Microseconds() })
 		}
 		return claim, nil
@@ -105,16 +114,16 @@ func (s *Store) ClaimFetches(ctx context.Context, name string, limit int) (Claim
 // dueLicenses returns up to limit licenses to fetch, and when to look again.
 func (t *tx) dueLicenses(source *Source, settings SourceSettings, limit int) (due []*License, next Time) {
 	var ids []int64
-	var id, at int64
+	var id, at, sweptAt int64
 	next = math.MaxInt64
 	var statements []Statement
 	for priority := manual; priority < never; priority++ {
 		statements = append(statements, Statement{
-			SQL:  "SELECT id, due_at FROM licenses WHERE source = ? AND priority = ? ORDER BY due_at LIMIT ?",
+			SQL:  "SELECT id, due_at, swept_at FROM licenses WHERE source = ? AND priority = ? ORDER BY due_at LIMIT ?",
 			Args: []any{source.Name, priority, int64(limit) + 1},
-			Into: []any{&id, &at},
+			Into: []any{&id, &at, &sweptAt},
 			Each: func() {
-				if priority == sweep && at >= source.Sweep.StartedAt {
+				if priority == sweep && sweptAt >= source.Sweep.StartedAt {
 					at += settings.SweepInterval.Microseconds()
 				}
 				if at <= t.now && len(ids) < limit {
@@ -144,16 +153,14 @@ type FetchError struct {
 // FinishFetch stores the vendor's state. If the token was replaced, the state is dropped.
 func (s *Store) FinishFetch(ctx context.Context, f Fetch, state VendorState) error {
 	return s.endFetch(ctx, f, func(t *tx, source *Source, l *License) {
-		if source.Down {
-			t.retryFailedFetches(f.Source)
-		}
-		source.LastFetchAt, source.LastError, source.Failures, source.FailingSince, source.Down = t.now, "", 0, 0, false
+		t.answered(source)
+		source.LastFetchAt, source.LastError, source.Failures, source.FailingSince = t.now, "", 0, 0
 		source.Sweep.countOff(l, f, true, t.now)
-		t.accept(l, f, state)
+		t.accept(source, l, f, state)
 	})
 }
 
-func (t *tx) accept(l *License, f Fetch, state VendorState) {
+func (t *tx) accept(source *Source, l *License, f Fetch, state VendorState) {
 	if l.Erased {
 		state.CustomerID, state.CustomerName, state.CustomerEmail = "", "", ""
 	}
@@ -161,7 +168,8 @@ func (t *tx) accept(l *License, f Fetch, state VendorState) {
 	changed := state != l.VendorState
 	l.baseline = l.baseline && granting && (l.Version == 0 || !changed)
 	// After a restore, workers may have seen versions that this database never knew.
-	if changed || l.FetchedAt < t.state.restoredAt {
+	// And a clock that ran ahead may have told them of an expiry that is still to come.
+	if changed || l.FetchedAt < t.state.restoredAt || l.changeAt != l.nextChange(t.now) {
 		l.VendorState = state
 		l.bump(t.now, "fetch")
 	}
@@ -179,11 +187,11 @@ func (t *tx) accept(l *License, f Fetch, state VendorState) {
 		l.priority, l.dueAt = afterEvent, l.doubtUntil
 	case f.began < second:
 		l.priority, l.dueAt = followUp, second
-	case l.sweptAt < t.source(l.Source).Sweep.StartedAt:
+	case l.sweptAt < source.Sweep.StartedAt:
 		// It began before a "reconcile everything", which still waits for it.
 		l.priority, l.dueAt = sweep, 0
 	default:
-		l.priority, l.dueAt = sweep, f.id
+		l.priority, l.dueAt = sweep, f.began
 	}
 }
 
@@ -198,13 +206,13 @@ const (
 func (s *Store) FailFetch(ctx context.Context, f Fetch, failure FetchError) error {
 	return s.endFetch(ctx, f, func(t *tx, source *Source, l *License) {
 		l.LastError, source.LastError = failure.Message, failure.Message
-		for _, since := range []*Time{&l.FailingSince, &source.FailingSince} {
-			if *since == 0 {
-				*since = t.now
-			}
-		}
+		l.FailingSince, source.FailingSince = cmp.Or(l.FailingSince, t.now), cmp.Or(source.FailingSince, t.now)
 		source.Failures++
-		source.Down = source.Down || failure.SourceWide
+		if failure.SourceWide {
+			source.DownSince = cmp.Or(source.DownSince, t.now)
+		} else if !failure.RateLimited {
+			t.answered(source)
+		}
 		if failure.RateLimited {
 			pause := failure.RetryAfter
 			if pause <= 0 {

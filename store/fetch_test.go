@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -193,10 +194,10 @@ func TestTheEndOfAnOutageEndsEveryBackoff(t *testing.T) {
 			w.advance(time.Hour)
 			check(w.FailFetch(ctx, only(w.claim(5)), outage))
 		}
-		is(w, "down", w.source().Down, true)
+		is(w, "down", w.source().DownSince != 0, true)
 		w.send("evt_2", "license.created", "lic_2")
 		is(w, "fetches", w.fetchAll(), 2)
-		is(w, "down afterwards", w.source().Down, false)
+		is(w, "down afterwards", w.source().DownSince, 0)
 	})
 }
 
@@ -293,4 +294,34 @@ func TestOnlyALongOutageReconcilesEverything(t *testing.T) {
 		is(w, "fetches after a long one", w.fetchAll(), 3)
 		is(w, "sweep", w.sweep(), []any{"outage", 3, 3, true})
 	}, func(s *store.Settings) { s.OutageThreshold = 6 * time.Hour })
+}
+
+func TestOneBrokenLicenseEndsNoOtherBackoff(t *testing.T) {
+	each(t, func(w *world) {
+		w.send("evt_1", "license.created", "unknown")
+		for range 10 {
+			w.advance(time.Hour)
+			check(w.FailFetch(ctx, only(w.claim(5)), notFound))
+		}
+		w.send("evt_2", "license.created", "broken")
+		check(w.FailFetch(ctx, only(w.claim(5)), outage))
+		w.send("evt_3", "license.created", "fine")
+		w.answer(only(w.claim(1)))
+		is(w, "the unknown one is due", slices.ContainsFunc(w.claim(5), func(f store.Fetch) bool { return f.ID == "unknown" }), false)
+	})
+}
+
+func TestEventsThatComeWhileAFetchIsDueStillGetTheirSecondFetch(t *testing.T) {
+	each(t, func(w *world) {
+		w.put("lic_1")
+		w.send("evt_1", "license.created", "lic_1")
+		w.advance(2 * secondFetch)
+		w.send("evt_2", "license.revoked", "lic_1")
+		w.advance(secondFetch / 2)
+		is(w, "fetches", w.fetchAll(), 1)
+		is(w, "a granting answer to the denying event", w.license("lic_1").Access, store.Unknown)
+		w.advance(secondFetch / 2)
+		is(w, "second fetches", w.fetchAll(), 1)
+		is(w, "work", labels(w.drain()), "evt_1 evt_2")
+	})
 }

@@ -127,7 +127,10 @@ func (t *tx) addEvents(added []*Event) {
 	}
 	events.insert(t.session, added...)
 	t.addItems(made...)
-	from, keys := t.lastEvent, collect(added, func(e *Event) eventKey { return eventKey{hashKey(e.key()), e.ID} })
+	from, keys := t.lastEvent, make([]eventKey, 0, 2*len(added))
+	for _, event := range added {
+		keys = appendKeys(keys, event)
+	}
 	t.onCommit(func() { t.recent.add(from, keys) })
 	t.lastEvent = added[len(added)-1].ID
 	if len(made) > 0 || t.lastEvent == t.state.lastID {

@@ -42,7 +42,9 @@ type Item struct {
 	event int64
 	State string
 	// carries is the license version that its queue counts on this item to bring.
-	carries      int64
+	carries int64
+	// late marks an item that was not made with its event: a replay, or one of type Reconciled.
+	late         bool
 	AttemptCount int64
 	// DueAt is when its lease or its wait ends.
 	DueAt      Time
@@ -67,10 +69,10 @@ type Attempt struct {
 	Outcome, Error     string
 }
 
-var items = newTable("work_items", 7, func(i *Item) []field {
+var items = newTable("work_items", 8, func(i *Item) []field {
 	return []field{
 		{"id", &i.ID}, {"queue", &i.Queue}, {"source", &i.Source}, {"license_id", &i.LicenseID},
-		{"event", &i.event}, {"state", &i.State}, {"carries", &i.carries},
+		{"event", &i.event}, {"state", &i.State}, {"carries", &i.carries}, {"late", &i.late},
 
 		{"attempts", &i.AttemptCount}, {"due_at", &i.DueAt}, {"token", &i.token}, {"worker", &i.worker},
 		{"leased_at", &i.leasedAt}, {"finished_at", &i.FinishedAt}, {"last_error", &i.LastError}, {"operation", &i.Operation},
@@ -135,7 +137,7 @@ func (t *tx) saveItems(edits ...edit[Item]) {
 }
 
 var firstBehind = newRowsSQL(items.selectSQL+`id IN (SELECT (
-		SELECT id FROM work_items WHERE state = 'behind' AND queue = v.column1 AND source = v.column2 AND license_id == v.column3
+		SELECT id FROM work_items WHERE state = 'behind' AND queue = v.column1 AND source = v.column2 AND license_id == CAST(v.column3 AS TEXT)
 		ORDER BY license_id, id LIMIT 1
 	) FROM (VALUES ...) AS v)`, placeholders(3))
 

@@ -40,7 +40,9 @@ func (s *Store) RunJob(ctx context.Context, name string, interval time.Duration,
 		if job.LastError != "" {
 			wait = min(wait, jobRetry)
 		}
-		if t.now < job.heldUntil || t.now < job.ranAt+wait.Microseconds() {
+		// Times too far ahead are from a clock that has since been put back.
+		held := t.now < job.heldUntil && job.heldUntil <= t.now+jobHold.Microseconds()
+		if held || job.ranAt <= t.now && t.now < job.ranAt+wait.Microseconds() {
 			return false, nil
 		}
 		jobs.change(t.session, job, func() { job.token, job.heldUntil = token, t.now+jobHold.Microseconds() })

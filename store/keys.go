@@ -8,10 +8,10 @@ import (
 	"sync"
 )
 
-// Event IDs are random, so an ordinary index on them writes one page for every
-// event, and more slowly the larger it gets. Instead, event_keys gets them late
-// and in bulk: the keys are split into buckets, and as events are settled the
-// buckets take turns to be written. The events that it lacks are all in the
+// Event IDs and license IDs are random, so an ordinary index on either writes one
+// page for every event, and more slowly the larger it gets. Instead, event_keys gets
+// them late and in bulk: the keys are split into buckets, and as events are settled
+// the buckets take turns to be written. The events that it lacks are all in the
 // table's tail, after state.indexed, and recentKeys spares us searching that.
 const (
 	bucketBits = 10
@@ -20,12 +20,22 @@ const (
 	eventsPerTurn = 256
 )
 
-// eventKey finds an event by a hash of its source and event ID. Whoever finds it checks the event itself.
+// eventKey finds an event by a hash. Hashes can collide, so whoever finds an event checks it.
 type eventKey struct{ hash, event int64 }
 
-func hashKey(k Key) int64 {
-	sum := sha256.Sum256(append(append(append(make([]byte, 0, 128), k.Source...), 0), k.ID...))
+func hashOf(kind byte, k Key) int64 {
+	sum := sha256.Sum256(append(append(append(make([]byte, 0, 128), k.Source...), kind), k.ID...))
 	return int64(binary.BigEndian.Uint64(sum[:]) >> 1)
+}
+
+func eventHash(k Key) int64   { return hashOf(0, k) }
+func licenseHash(k Key) int64 { return hashOf(1, k) }
+
+func appendKeys(keys []eventKey, e *Event) []eventKey {
+	if e.LicenseID != "" {
+		keys = append(keys, eventKey{licenseHash(Key{e.Source, e.LicenseID}), e.ID})
+	}
+	return append(keys, eventKey{eventHash(e.key()), e.ID})
 }
 
 func bucketOf(hash int64) int64 { return hash >> (63 - bucketBits) }
@@ -75,60 +85,44 @@ func newerThan(bucket []eventKey, event int64) []eventKey {
 	return bucket[i:]
 }
 
-func (r *recentKeys) find(hashes []int64) (events []int64, upTo int64) {
+// search asks for the newest events under a hash, within a span.
+type search struct {
+	hash   int64
+	within span
+	limit  int64
+}
+
+func (r *recentKeys) find(searches []search) (events []int64, upTo int64) {
 	r.Lock()
 	defer r.Unlock()
-	for _, hash := range hashes {
-		for _, k := range r.buckets[bucketOf(hash)] {
-			if k.hash == hash {
+	for _, s := range searches {
+		bucket := newerThan(r.buckets[bucketOf(s.hash)], s.within.after)
+		for i := len(bucket) - 1; i >= 0; i-- {
+			if k := bucket[i]; k.hash == s.hash && k.event < s.within.before {
 				events = append(events, k.event)
+				if s.limit--; s.limit == 0 {
+					break
+				}
 			}
 		}
 	}
 	return events, r.upTo
 }
 
-// keysAfter reads the keys of the events that follow one.
-func (t *tx) keysAfter(event int64) (keys []eventKey) {
-	var key Key
-	t.query(Statement{"SELECT id, source, event_id FROM events WHERE id > ? ORDER BY id", []any{event},
-		[]any{&event, &key.Source, &key.ID}, func() { keys = append(keys, eventKey{hashKey(key), event}) }})
-	return keys
-}
-
 // catchUp learns the events that were committed before this process started, or
-// by another replica. It runs before the transaction has written any of its own.
-func (t *tx) catchUp() {
-	if upTo := t.recent.keepFrom(t.state.indexed, t.lastEvent); upTo < t.lastEvent {
-		if keys := t.keysAfter(upTo); t.err == nil {
-			t.recent.add(upTo, keys)
+// by another replica. A transaction calls it before it has written any of its own.
+func (q *session) catchUp(indexed, lastEvent int64) {
+	for upTo := q.recent.keepFrom(indexed, lastEvent); upTo < lastEvent; {
+		var keys []eventKey
+		var e Event
+		q.query(Statement{"SELECT id, source, event_id, license_id FROM events WHERE id > ? ORDER BY id LIMIT 4096", []any{upTo},
+			[]any{&e.ID, &e.Source, &e.EventID, &e.LicenseID}, func() { keys = appendKeys(keys, &e) }})
+		if q.err != nil || len(keys) == 0 {
+			return
 		}
+		q.recent.add(upTo, keys)
+		upTo = e.ID
 	}
-}
-
-// findEvents returns those of the events that exist.
-func (q *session) findEvents(keys []Key) map[Key]*Event {
-	hashes := collect(keys, hashKey)
-	// Memory is asked first: a key leaves it only after it is in event_keys.
-	recent, upTo := q.recent.find(hashes)
-	var found []*Event
-	var statements []Statement
-	// A transaction knows when memory has every event. A reader cannot.
-	if q.lastEvent != upTo {
-		statements = append(statements, events.into(&found, "id > GREATEST(?, (SELECT indexed FROM state)) AND event_id = ANY(?)",
-			upTo, collect(keys, func(k Key) string { return k.ID })))
-	}
-	var id int64
-	q.query(append(statements, Statement{"SELECT event FROM event_keys WHERE hash = ANY(?)", []any{hashes},
-		[]any{&id}, func() { recent = append(recent, id) }})...)
-	wanted := index(keys, func(k Key) Key { return k })
-	byKey := make(map[Key]*Event, len(keys))
-	for _, event := range append(found, events.newestFirst(q, recent)...) {
-		if _, ok := wanted[event.key()]; ok {
-			byKey[event.key()] = event
-		}
-	}
-	return byKey
 }
 
 var (

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"math"
 	"time"
 )
 
@@ -91,7 +90,7 @@ func (t *tx) lease(r LeaseRequest) (leases Leases) {
 	})
 	p := picker{tx: t, request: r, token: newToken(), room: maxLeaseBytes}
 	for size, examined := max(1, r.MaxItems), 0; !p.full && t.err == nil; size = min(2*size, 1000) {
-		ids := t.ids(items.name, streams, span{0, math.MaxInt64}, "ASC", size)
+		ids := t.ids(items.name, streams, everything, "ASC", size)
 		if len(ids) > 0 {
 			p.pick(items.all(t.session, "id = ANY(?) ORDER BY id", ids))
 		}

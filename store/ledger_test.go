@@ -229,3 +229,28 @@ func TestAnEffectOutsideTheLedgerCanBeRecorded(t *testing.T) {
 		is(w, "the holder is lost", w.finish(held, notPerformed), true)
 	})
 }
+
+func TestARequestIDRepeatsNoEffectUnderAnotherLease(t *testing.T) {
+	each(t, func(w *world) {
+		w.purchase("evt_1", "lic_1")
+		begin := byLicense("lic_1")
+		first := only(w.lease())
+		begin.RequestID, begin.LeaseToken = "the item's ID", first.Token
+		is(w, "first", decision(w.begin(begin)), proceed)
+		w.fail(first, store.Failure{RetryAfter: new(time.Duration(0))})
+		begin.LeaseToken = only(w.lease()).Token
+		is(w, "under the next lease", decision(w.begin(begin)), store.Held)
+	})
+}
+
+func TestReopeningReplacesTheToken(t *testing.T) {
+	each(t, func(w *world) {
+		w.put("lic_1")
+		begin := byLicense("lic_1")
+		begin.Idempotent = true
+		first := w.begin(begin)
+		w.advance(2 * holdTime)
+		is(w, "the late report is lost", w.finish(first, succeeded), true)
+		is(w, "next", decision(w.begin(begin)), proceed)
+	})
+}

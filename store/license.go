@@ -54,6 +54,7 @@ type License struct {
 	FailingSince Time
 	LastError    string
 
+	// lastEvent and eventAt may leave out events that came while a fetch was already due.
 	lastEvent int64
 	eventAt   Time
 	// doubtUntil is how long a granting answer may be the vendor lagging a denying event.
@@ -182,7 +183,7 @@ func (t *tx) saveLicenses(changed ...*License) {
 		} else {
 			t.countLicense(old, -1)
 			edits = append(edits, edit[License]{old, l})
-			if l.Version != old.Version || l.Stale != old.Stale || l.Mapped != old.Mapped || l.FetchedAt != old.FetchedAt {
+			if l.Stale != old.Stale || l.Mapped != old.Mapped || !l.Stale && (l.Version != old.Version || l.FetchedAt != old.FetchedAt) {
 				moved = append(moved, l)
 			}
 		}

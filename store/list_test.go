@@ -165,3 +165,34 @@ func TestStatisticsAddUpOverRestarts(t *testing.T) {
 		is(w, "tally", w.summary().Tally(store.TallyRejection, "main", "wrong").N, 3)
 	})
 }
+
+func TestALicensesHistoryPagesWhereverItsKeysAre(t *testing.T) {
+	each(t, func(w *world) {
+		var want []string
+		for i := range 120 {
+			id, name := fmt.Sprint("evt_", i), "license.renewed"
+			if i%17 == 0 {
+				name, want = "license.restored", append(want, id)
+			}
+			w.send(id, name, "lic_1")
+			w.send(fmt.Sprint("other_", i), "license.restored", "lic_2")
+			if i < 80 {
+				// Moves a share of the keys from memory to their table.
+				w.advance(time.Second)
+			}
+		}
+		slices.Reverse(want)
+		replay := must(w.Replay(ctx, operator, key("evt_0"), queue, ""))
+		for range 2 {
+			restored := pages(3, func(p store.Page) (store.List[store.Event], error) {
+				return w.ListEvents(ctx, store.EventFilter{LicenseID: "lic_1", Type: "license.restored"}, p)
+			})
+			is(w, "events of a type", mapped(restored, func(e *store.Event) string { return e.EventID }), want)
+			work := pages(7, func(p store.Page) (store.List[store.Item], error) {
+				return w.ListWork(ctx, store.WorkFilter{LicenseID: "lic_1"}, p)
+			})
+			is(w, "items", []any{len(work), work[0].ID, label(work[1]), label(work[120])}, []any{121, replay.ID, "evt_119", "evt_0"})
+			w.restart()
+		}
+	})
+}

@@ -95,6 +95,9 @@ func (t *tx) changeOperation(op *Operation, step Step, change func()) {
 		if op.UpdatedAt = t.now; op.State != Held {
 			op.HeldUntil = 0
 		}
+		if op.State == Reopened {
+			op.token = 0
+		}
 	})
 	t.count(CountOperations, op.Source, "", op.State, 1)
 	t.addSteps(step, op)
@@ -185,6 +188,9 @@ type Begin struct {
 	RequestID, LeaseToken string
 }
 
+// request names one try. Under another lease it is another try, even if the caller reuses its ID.
+func (b Begin) request() string { return b.RequestID + " " + b.LeaseToken }
+
 // Begun is the ledger's answer. With a Token the caller proceeds; otherwise the operation's state says why not.
 type Begun struct {
 	*Operation
@@ -201,7 +207,7 @@ func (s *Store) BeginOperation(ctx context.Context, b Begin) (Begun, error) {
 		if err != nil {
 			return Begun{}, err
 		}
-		if op.State == Held && b.RequestID != "" && b.RequestID == op.requestID && t.state.backupAt == 0 {
+		if op.State == Held && b.RequestID != "" && b.request() == op.requestID && t.state.backupAt == 0 {
 			return Begun{op, formatToken(op.ID, op.token)}, nil
 		}
 		var leased []*Item
@@ -230,7 +236,7 @@ func (t *tx) hold(op *Operation, e Effect, b Begin) {
 	step := Step{What: "begun", Actor: b.By.Name, token: newToken()}
 	take := func() {
 		op.adopt(e)
-		op.State, op.token, op.requestID, op.Result = Held, step.token, b.RequestID, ""
+		op.State, op.token, op.requestID, op.Result = Held, step.token, b.request(), ""
 		op.Idempotent, op.HeldUntil = b.Idempotent, t.now+b.Duration.Microseconds()
 	}
 	if op.ID == 0 {

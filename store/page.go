@@ -50,6 +50,11 @@ func (s stream) and(column, value string) stream {
 // span is the ids above after and below before.
 type span struct{ after, before int64 }
 
+var everything = span{0, math.MaxInt64}
+
+// wholeHistory is more rows than a license has.
+const wholeHistory = 1 << 30
+
 func (p Page) span() span { return span{0, cmp.Or(p.Before, math.MaxInt64)} }
 
 // ids returns the first n ids of the streams in the order "ASC" or "DESC".

@@ -19,9 +19,11 @@ func (s *Store) Release(ctx context.Context, by Actor, id int64, note string, ch
 			return nil, err
 		}
 		// The refusal is reported after the commit, so that the new reason is kept.
-		if refusal = t.release(e, note, check); refusal == nil {
-			t.audit(by, e.audit("quarantine.release", note))
+		action := "quarantine.release"
+		if refusal = t.release(e, note, check); refusal != nil {
+			action = "quarantine.release_refused"
 		}
+		t.audit(by, e.audit(action, note))
 		return e, nil
 	})
 	if err == nil {

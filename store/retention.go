@@ -21,19 +21,19 @@ const bodyInUse = `(
 func (s *Store) Purge(ctx context.Context, keep time.Duration) (purged Purged, err error) {
 	cutoff := s.Now() - keep.Microseconds()
 	finished, err := read(ctx, s, func(q *session) ([]stream, error) {
-		return q.itemStreams(WorkFilter{States: []string{Done, Cancelled}}), nil
+		return q.itemStreams(WorkFilter{States: []string{Done, Cancelled}}, Page{}), nil
 	})
 	if err != nil {
 		return purged, err
 	}
-	sweep := func(total *int64, table string, streams []stream, remove func(*tx, []int64) int) {
+	sweep := func(total *int64, table string, streams []stream, size int, remove func(*tx, []int64) int) {
 		if err == nil {
 			var result BulkResult
-			result, err = s.bulkWithin(ctx, table, streams, span{0, cutoff}, int(chunk), func(t *tx, ids []int64) (int, []string) { return remove(t, ids), nil })
+			result, err = s.bulkWithin(ctx, table, streams, span{0, cutoff}, size, func(t *tx, ids []int64) (int, []string) { return remove(t, ids), nil })
 			*total = result.Changed
 		}
 	}
-	sweep(&purged.Items, items.name, finished, func(t *tx, ids []int64) int {
+	sweep(&purged.Items, items.name, finished, int(chunk), func(t *tx, ids []int64) int {
 		old := items.all(t.session, "id = ANY(?) AND finished_at < ?", ids, cutoff)
 		for _, item := range old {
 			t.count(CountWork, item.Source, item.Queue, item.State, -1)
@@ -42,14 +42,15 @@ func (s *Store) Purge(ctx context.Context, keep time.Duration) (purged Purged, e
 		t.exec("DELETE FROM attempts WHERE item = ANY(?)", ids)
 		return t.remove(items.name, ids)
 	})
-	closed := where("id IN (SELECT id FROM quarantine WHERE closed_at > 0 AND closed_at < ? ORDER BY closed_at LIMIT ?)", cutoff, 100*chunk)
-	sweep(&purged.Entries, entries.name, []stream{closed}, func(t *tx, ids []int64) int {
+	closed := where("closed_at BETWEEN 1 AND ?", cutoff)
+	sweep(&purged.Entries, entries.name, []stream{closed}, int(chunk), func(t *tx, ids []int64) int {
 		for _, e := range entries.newestFirst(t.session, ids) {
 			t.count(CountQuarantine, e.Source, e.Reason, e.State, -1)
 		}
 		return t.remove(entries.name, ids)
 	})
-	sweep(&purged.Bodies, "bodies", []stream{where("TRUE")}, func(t *tx, ids []int64) int {
+	// Few at a time: each may be a megabyte, which is overwritten.
+	sweep(&purged.Bodies, "bodies", []stream{where("TRUE")}, 64, func(t *tx, ids []int64) int {
 		return t.remove("bodies", column[int64](t.session, "SELECT id FROM bodies WHERE id = ANY(?) AND NOT "+bodyInUse, ids))
 	})
 	if err != nil {
@@ -85,7 +86,7 @@ func (s *Store) Erase(ctx context.Context, by Actor, key Key, note string) (int6
 			return 0, err
 		}
 		var work []*Item
-		for _, from := range t.itemStreams(WorkFilter{Source: key.Source, LicenseID: key.ID}) {
+		for _, from := range t.itemStreams(WorkFilter{Source: key.Source, LicenseID: key.ID}, Page{Size: wholeHistory}) {
 			t.query(items.into(&work, from.where, from.args...))
 		}
 		if slices.ContainsFunc(work, func(i *Item) bool { return i.event != 0 && i.State != Done && i.State != Cancelled }) {
@@ -94,10 +95,10 @@ func (s *Store) Erase(ctx context.Context, by Actor, key Key, note string) (int6
 		t.changeItems(work, func(item *Item) { item.LastError = "" })
 		t.exec("UPDATE attempts SET error = '' WHERE item = ANY(?) AND error <> ''", collect(work, func(i *Item) int64 { return i.ID }))
 
-		chain := ofLicense("id", key)
-		ids := column[int64](t.session, "SELECT id FROM bodies WHERE "+chain.where, chain.args...)
+		history := t.ofLicense(events.name, "id", key, everything, wholeHistory, func(s stream) stream { return s })
+		ids := column[int64](t.session, "SELECT id FROM bodies WHERE "+history.where, history.args...)
 		// An entry may hold an event's bytes from a time when their license ID could not be read.
-		for _, e := range t.entriesLike(events.all(t.session, chain.where, chain.args...)) {
+		for _, e := range t.entriesLike(events.all(t.session, history.where, history.args...)) {
 			if e.LicenseID != key.ID {
 				quarantined = append(quarantined, e)
 			}

@@ -2,18 +2,11 @@ package store
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
 const unfinished = "state || '' NOT IN ('done', 'dead', 'cancelled')"
-
-// openItemsSQL finds licenses' unfinished items by walking each chain of events down to oldest_open.
-const openItemsSQL = unfinished + ` AND event > 0 AND event IN (
-	WITH RECURSIVE chain (link, oldest) AS (
-		SELECT last_event, oldest_open FROM licenses WHERE id = ANY(?)
-		UNION ALL
-		SELECT previous, oldest FROM chain JOIN event_links ON event_links.id = link WHERE previous >= oldest
-	) SELECT link FROM chain)`
 
 var giveVersions = newRowsSQL(`INSERT INTO queue_versions (license, queue, version) VALUES ...
 	ON CONFLICT (license, queue) DO UPDATE SET version = excluded.version`, placeholders(3))
@@ -79,7 +72,7 @@ func (t *tx) seat(saved []*License) {
 				open[l.key()][i].carries = l.Version
 				continue
 			}
-			item := &Item{Queue: queue, Source: l.Source, LicenseID: l.LicenseID, carries: l.Version}
+			item := &Item{Queue: queue, Source: l.Source, LicenseID: l.LicenseID, carries: l.Version, late: true}
 			t.place(item, l)
 			made = append(made, item)
 		}
@@ -92,19 +85,19 @@ func (t *tx) seat(saved []*License) {
 
 // openItems returns each license's unfinished items, oldest first.
 func (t *tx) openItems(of []*License) map[Key][]*Item {
-	var ids []int64
+	reach := map[Key]span{}
 	var fetched []Key
 	for _, l := range of {
 		if l.oldestOpen != 0 {
-			ids = append(ids, l.ID)
+			reach[l.key()] = span{l.oldestOpen - 1, math.MaxInt64}
 		}
 		if l.Version != 0 {
 			fetched = append(fetched, l.key())
 		}
 	}
-	found := items.byKey(t.session, "event = 0 AND license_id = ANY(?) AND "+unfinished, fetched)
-	if len(ids) > 0 {
-		t.query(items.into(&found, openItemsSQL, ids))
+	found := items.byKey(t.session, "late = TRUE AND event + 0 = 0 AND license_id = ANY(?) AND "+unfinished, fetched)
+	if ids := t.eventsOf(reach, wholeHistory); len(ids) > 0 {
+		t.query(items.into(&found, "event > 0 AND event = ANY(?) AND "+unfinished, ids))
 	}
 	slices.SortFunc(found, func(a, b *Item) int { return cmp.Compare(a.ID, b.ID) })
 	open := map[Key][]*Item{}
@@ -154,7 +147,7 @@ func (t *tx) reopen(all []*Item, change func(*Item)) {
 	})
 }
 
-// keepInReach makes sure that the walk for a license's open items gets as far as this one.
+// keepInReach makes sure that the search for a license's open items gets as far as this one.
 func (t *tx) keepInReach(item *Item, l *License) {
 	if l != nil && item.event != 0 && (l.oldestOpen == 0 || item.event < l.oldestOpen) {
 		licenses.change(t.session, l, func() { l.oldestOpen = item.event })

@@ -32,6 +32,11 @@ type SourceSettings struct {
 	MaxPause   time.Duration
 }
 
+// spacing is how long the rate takes to allow n fetches.
+func (s SourceSettings) spacing(n int) time.Duration {
+	return time.Duration(float64(n) / s.Rate * float64(time.Second))
+}
+
 // QueueSettings say what a queue takes and when it hands it out.
 type QueueSettings struct {
 	// Events holds exact names, and prefixes that end in "*".

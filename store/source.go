@@ -16,9 +16,9 @@ type Source struct {
 	LastError    string
 	Failures     int64
 	FailingSince Time
-	// Down means that one of those failures was not about a single license.
-	Down  bool
-	Sweep Sweep
+	// DownSince is since when the failures have been ones that any license would have met, or 0.
+	DownSince Time
+	Sweep     Sweep
 }
 
 // Sweep is the progress of the latest "reconcile everything".
@@ -32,7 +32,7 @@ var sources = newTable("sources", 0, func(s *Source) []field {
 	return []field{
 		{"name", &s.Name}, {"environment", &s.Environment}, {"next_fetch_at", &s.nextFetchAt},
 		{"paused_until", &s.PausedUntil}, {"last_fetch_at", &s.LastFetchAt}, {"last_error", &s.LastError},
-		{"failures", &s.Failures}, {"failing_since", &s.FailingSince}, {"down", &s.Down},
+		{"failures", &s.Failures}, {"failing_since", &s.FailingSince}, {"down_since", &s.DownSince},
 		{"sweep_cause", &s.Sweep.Cause}, {"sweep_started", &s.Sweep.StartedAt},
 		{"sweep_finished", &s.Sweep.FinishedAt}, {"sweep_total", &s.Sweep.Total},
 		{"sweep_done", &s.Sweep.Done}, {"sweep_not_found", &s.Sweep.NotFound},
@@ -81,8 +81,7 @@ func (t *tx) registerSources(configured map[string]SourceSettings) error {
 		if stored[name] == nil {
 			sources.insert(t.session, &Source{Name: name, Environment: settings.Environment})
 		}
-		// The new settings may be the cure, and the old rate no longer counts.
-		t.exec("UPDATE sources SET next_fetch_at = ? WHERE name = ? AND next_fetch_at > ?", t.now, name, t.now+time.Second.Microseconds())
+		// The new settings may be the cure.
 		t.retryFailedFetches(name)
 	}
 	return nil
@@ -92,6 +91,14 @@ func (t *tx) registerSources(configured map[string]SourceSettings) error {
 func (t *tx) retryFailedFetches(source string) {
 	t.exec("UPDATE licenses SET due_at = GREATEST(?, fetch_until) WHERE source = ? AND "+isFailing+" AND due_at > ?", t.now, source, t.now)
 	t.wake(fetchTopic(source))
+}
+
+// answered notes that the vendor can be reached. After a real outage, long backoffs are over too.
+func (t *tx) answered(source *Source) {
+	if source.DownSince != 0 && duration(t.now-source.DownSince) >= time.Minute {
+		t.retryFailedFetches(source.Name)
+	}
+	source.DownSince = 0
 }
 
 // ReconcileAll makes every license of a source due, and starts counting them off.

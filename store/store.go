@@ -67,10 +67,18 @@ func Open(ctx context.Context, db Database, log *slog.Logger) (*Store, error) {
 
 // Serve applies the settings, deals with a restore or a long outage, and starts keeping time.
 func (s *Store) Serve(ctx context.Context, settings Settings) error {
+	// The first transaction would read the keys too, but while it kept every other replica waiting.
+	_, err := read(ctx, s, func(q *session) (any, error) {
+		q.catchUp(value[int64](q, "SELECT indexed FROM state WHERE id = 1"), value[int64](q, "SELECT COALESCE(max(id), 0) FROM events"))
+		return nil, nil
+	})
+	if err != nil {
+		return err
+	}
 	if err := s.Configure(ctx, settings); err != nil {
 		return err
 	}
-	err := s.write(ctx, func(t *tx) error {
+	err = s.write(ctx, func(t *tx) error {
 		t.noticeRestore()
 		t.noticeOutage()
 		return nil

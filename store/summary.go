@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"math"
 )
 
 // Summary is the store at a glance. It comes from counters and a few index probes, never from a scan.
@@ -48,7 +47,7 @@ func (s *Store) Summarize(ctx context.Context, source string) (*Summary, error) 
 			}
 		}
 		oldest := func(table string, streams ...stream) Time {
-			return append(q.ids(table, streams, span{0, math.MaxInt64}, "ASC", 1), 0)[0]
+			return append(q.ids(table, streams, everything, "ASC", 1), 0)[0]
 		}
 		for _, row := range sources.all(q, "TRUE ORDER BY name") {
 			if _, configured := q.settings.Sources[row.Name]; configured && matches(source, row.Name) {

@@ -77,9 +77,13 @@ func (s *Store) ListTokens(ctx context.Context, p Page) (List[Token], error) {
 	})
 }
 
-// ExpireToken has a token stop working after a time.
+// ExpireToken has a token stop working after a time. One that has expired stays so.
 func (s *Store) ExpireToken(ctx context.Context, by Actor, id int64, after time.Duration, note string) (*Token, error) {
-	return s.changeToken(ctx, by, id, "token.expire", note, func(token *Token, now Time) { token.ExpiresAt = now + after.Microseconds() })
+	return s.changeToken(ctx, by, id, "token.expire", note, func(token *Token, now Time) {
+		if token.ExpiresAt == 0 || token.ExpiresAt > now {
+			token.ExpiresAt = now + after.Microseconds()
+		}
+	})
 }
 
 // RevokeToken stops a token for good.

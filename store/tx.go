@@ -61,7 +61,7 @@ func (s *Store) begin(ctx context.Context) (*tx, error) {
 	t.handle, t.run, t.now = handle, handle.Run, now.UnixMicro()
 	t.state.lastID = max(t.state.lastID, t.lastEvent, lastItem)
 	t.stored = t.state
-	t.catchUp()
+	t.catchUp(t.state.indexed, t.lastEvent)
 	return t, nil
 }
 

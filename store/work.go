@@ -17,13 +17,15 @@ func (f WorkFilter) String() string {
 	return fmt.Sprintf("queue=%q states=%q license_id=%q event_id=%q", f.Queue, f.States, f.LicenseID, f.EventID)
 }
 
-func (q *session) itemStreams(f WorkFilter) (streams []stream) {
-	add := func(s stream) {
+// itemStreams yields at least a page's worth of the items that match.
+func (q *session) itemStreams(f WorkFilter, p Page) (streams []stream) {
+	narrow := func(s stream) stream {
 		if s = s.and("queue", f.Queue); len(f.States) > 0 {
 			s.where, s.args = s.where+" AND state || '' = ANY(?)", append(s.args, f.States)
 		}
-		streams = append(streams, s)
+		return s
 	}
+	add := func(s stream) { streams = append(streams, narrow(s)) }
 	switch {
 	case f.EventID != "":
 		keys := collect(q.sourceNames(f.Source), func(source string) Key { return Key{source, f.EventID} })
@@ -32,8 +34,16 @@ func (q *session) itemStreams(f WorkFilter) (streams []stream) {
 		}
 	case f.LicenseID != "":
 		for _, source := range q.sourceNames(f.Source) {
-			add(ofLicense("event", Key{source, f.LicenseID}))
-			add(indexed("license_id", "event = 0 AND source = ? AND license_id == ?", source, f.LicenseID))
+			if slices.Equal(f.States, []string{Dead}) {
+				add(indexed("license_id", "state = 'dead' AND source = ? AND license_id == ?", source, f.LicenseID))
+				continue
+			}
+			// The items that were made with their events are in the order of those.
+			add(indexed("license_id", "late = TRUE AND source = ? AND license_id == ?", source, f.LicenseID))
+			streams = append(streams, q.ofLicense(items.name, "event", Key{source, f.LicenseID}, p.span(), p.Size+1, func(s stream) stream {
+				s.where += " AND NOT late"
+				return narrow(s)
+			}))
 		}
 	case f.Source == "" && f.Queue == "" && len(f.States) == 0:
 		add(where("TRUE"))
@@ -57,7 +67,7 @@ func (s *Store) ListWork(ctx context.Context, f WorkFilter, p Page) (List[Item],
 }
 
 func (q *session) listWork(f WorkFilter, p Page) List[Item] {
-	list := items.page(q, q.itemStreams(f), p.span(), p.Size)
+	list := items.page(q, q.itemStreams(f, p), p.span(), p.Size)
 	q.describe(list.Records...)
 	return list
 }
@@ -224,7 +234,7 @@ func (s *Store) ActOnItems(ctx context.Context, b Bulk, action ItemAction, f Wor
 	}
 	var result BulkResult
 	streams, err := readSettled(ctx, s, func(q *session) ([]stream, error) {
-		streams := q.itemStreams(f)
+		streams := q.itemStreams(f, Page{Size: wholeHistory})
 		if f.LicenseID == "" && f.EventID == "" {
 			result.Matched = q.counted(CountWork).Where(CountWork, f.Source, f.Queue, f.States...).Sum()
 			// Items move between these states while the action runs, so empty ones count too.
@@ -270,7 +280,7 @@ func (s *Store) Replay(ctx context.Context, by Actor, key Key, queue, note strin
 		if !t.hasBody(event.ID) {
 			return nil, refuse(ErrRefused, "BODY_PURGED", "cannot replay event %q: %s", key.ID, errBodyPurged)
 		}
-		item := &Item{Queue: queue, Source: key.Source, LicenseID: event.LicenseID, event: event.ID}
+		item := &Item{Queue: queue, Source: key.Source, LicenseID: event.LicenseID, event: event.ID, late: true}
 		l := t.licenses([]Key{item.licenseKey()})[item.licenseKey()]
 		t.keepInReach(item, l)
 		t.place(item, l)

@@ -25,7 +25,7 @@ CREATE TABLE sources (
   last_error      TEXT NOT NULL,
   failures        INTEGER NOT NULL,
   failing_since   INTEGER NOT NULL,
-  down            BOOLEAN NOT NULL,
+  down_since      INTEGER NOT NULL,
   sweep_cause     TEXT NOT NULL,
   sweep_started   INTEGER NOT NULL,
   sweep_finished  INTEGER NOT NULL,
@@ -55,8 +55,9 @@ CREATE TABLE events (
   hash          BLOB NOT NULL
 );
 
--- The next four tables index the events. They are written later and in bulk, off the path to the answer.
+-- The next three tables index the events. They are written later and in bulk, off the path to the answer.
 
+-- Each event under a hash of its event ID, and under one of its license ID.
 CREATE TABLE event_keys (
   hash  INTEGER NOT NULL,
   event INTEGER NOT NULL,
@@ -75,13 +76,6 @@ CREATE TABLE event_types (
   id     INTEGER NOT NULL,
   PRIMARY KEY (source, type, id)
 ) WITHOUT ROWID;
-
--- A license's events are a chain, from licenses.last_event backwards. An index
--- on the license ID would write a random page for each event.
-CREATE TABLE event_links (
-  id       INTEGER PRIMARY KEY,
-  previous INTEGER NOT NULL
-);
 
 -- Under the id of an event or of a quarantine entry.
 CREATE TABLE bodies (
@@ -123,7 +117,6 @@ CREATE INDEX quarantine_by_state ON quarantine (state, source, reason, ROWID);
 CREATE INDEX quarantine_by_event_id ON quarantine (event_id, ROWID);
 CREATE INDEX quarantine_by_license ON quarantine (license_id, ROWID);
 CREATE INDEX quarantine_by_conflict ON quarantine (conflict_with) WHERE conflict_with > 0;
-CREATE INDEX quarantine_by_closed_at ON quarantine (closed_at) WHERE closed_at > 0;
 
 CREATE TABLE work_items (
   id          INTEGER PRIMARY KEY,
@@ -133,6 +126,7 @@ CREATE TABLE work_items (
   event       INTEGER NOT NULL,
   state       TEXT NOT NULL,
   carries     INTEGER NOT NULL,
+  late        BOOLEAN NOT NULL,
   attempts    INTEGER NOT NULL DEFAULT 0,
   due_at      INTEGER NOT NULL DEFAULT 0,
   token       INTEGER NOT NULL DEFAULT 0,
@@ -144,7 +138,8 @@ CREATE TABLE work_items (
 );
 CREATE INDEX work_by_state ON work_items (queue, source, state, ROWID);
 CREATE INDEX work_by_event ON work_items (event) WHERE event > 0;
-CREATE INDEX work_reconciled ON work_items (source, license_id, ROWID) WHERE event = 0;
+CREATE INDEX work_late ON work_items (source, license_id, ROWID) WHERE late = TRUE;
+CREATE INDEX work_dead ON work_items (source, state, license_id, ROWID) WHERE state = 'dead';
 CREATE INDEX work_by_lane ON work_items (queue, source, state, license_id, ROWID) WHERE state = 'leased' OR state = 'behind';
 CREATE INDEX work_by_due_at ON work_items (due_at) WHERE due_at > 0;
 CREATE INDEX work_by_operation ON work_items (operation) WHERE operation > 0;

@@ -13,7 +13,7 @@ const outgrown = `SELECT oid::regclass::text FROM pg_class
 	AND pg_relation_size(oid) / current_setting('block_size')::int > 2 * relpages + 8`
 
 // growing are the tables that a burst can fill and that have several indexes to choose from.
-var growing = []string{"licenses", "mappings", "work_items", "operations", "quarantine", "audit", "events", "event_links", "bodies"}
+var growing = []string{"licenses", "mappings", "work_items", "operations", "quarantine", "audit", "events", "event_keys", "bodies"}
 
 // keepPlansFit analyzes tables as they grow. A plan that suited a small table may
 // walk a whole source for each lookup, and autovacuum takes a minute to notice a burst.

@@ -43,7 +43,7 @@ var (
 	translated sync.Map
 	// A range of one value keeps its column in the sort order, so only that
 	// column's index can serve. With plain equality the planner may walk the primary key.
-	orderedEquality = regexp.MustCompile(`== (\S+)`)
+	orderedEquality = regexp.MustCompile(`== (CAST\([^)]*\)|\S+)`)
 )
 
 func translate(sql string) string {

@@ -13,8 +13,6 @@ const (
 	// checkpointPages is how long the log grows before it is copied into the
 	// file. A page that is written many times meanwhile is copied once.
 	checkpointPages = 8000
-	// backstopPages is where SQLite checkpoints inside a commit, if the checkpointer cannot keep up.
-	backstopPages = 4 * checkpointPages
 	// fewPages are copied quickly enough for the writer to wait.
 	fewPages = 200
 	pageSize = 4096
@@ -32,6 +30,9 @@ type checkpointer struct {
 }
 
 func startCheckpointer(db *DB) (*checkpointer, error) {
+	if err := db.writer.exec("PRAGMA wal_autocheckpoint = 0"); err != nil {
+		return nil, err
+	}
 	conn, err := connect(db.dsn("synchronous(FULL)", "fullfsync(ON)", "cache_size(16)"))
 	if err != nil {
 		return nil, err
@@ -83,7 +84,7 @@ func (c *checkpointer) checkpoint() error {
 	for range 4 {
 		before := copied
 		// A long reader, such as a backup, may allow no progress at all.
-		if err := pass("PASSIVE"); err != nil || copied == before {
+		if err := pass("PASSIVE"); err != nil || copied <= before {
 			return err
 		}
 		// SQLite itself syncs the file only in the pass that completes the log.

@@ -23,11 +23,18 @@ var personal = []string{
 // Scrub implements store.Database. Deleted rows are zeroed as they go, but their
 // old pages stay in the file until the log is copied over them, and in the log until it is cut.
 func (db *DB) Scrub(ctx context.Context) error {
+	// One at a time, so that scrubs never take up all the readers.
+	db.scrubbing.Lock()
+	defer db.scrubbing.Unlock()
 	if err := db.clearGaps(ctx); err != nil {
 		return err
 	}
 	for {
 		var busy, logged, copied int64
+		// The bulk is copied without holding up the writer.
+		if err := db.Read(ctx, store.Statement{SQL: "PRAGMA wal_checkpoint(PASSIVE)", Into: []any{&busy, &logged, &copied}}); err != nil {
+			return err
+		}
 		db.writing.Lock()
 		// Waiting for a long reader here would hold up deliveries.
 		err := db.writer.Run(ctx, store.Statement{SQL: "PRAGMA busy_timeout = 50"},

@@ -42,8 +42,9 @@ type DB struct {
 	path string
 	lock *flock.Flock
 	// writing is held from Begin until the transaction ends.
-	writing sync.Mutex
-	writer  *conn
+	writing   sync.Mutex
+	writer    *conn
+	scrubbing sync.Mutex
 	// idle holds the readers, with nil for one that is not yet open.
 	idle chan *conn
 	// checkpointer is set for a server.
@@ -95,7 +96,7 @@ func (db *DB) open(path string, mode Mode) (err error) {
 		}
 	}
 	if db.writer, err = connect(db.dsn("synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)", "cache_size(-16384)",
-		fmt.Sprintf("wal_autocheckpoint(%d)", backstopPages), fmt.Sprintf("journal_size_limit(%d)", backstopPages*pageSize))); err != nil {
+		fmt.Sprintf("journal_size_limit(%d)", 2*checkpointPages*pageSize))); err != nil {
 		return err
 	}
 	if err := db.claim(); err != nil || mode != Serve {
@@ -172,7 +173,7 @@ func (db *DB) reader(ctx context.Context) (c *conn, err error) {
 		return nil, ctx.Err()
 	}
 	if c == nil {
-		if c, err = connect(db.dsn("cache_size(-1024)")); err != nil {
+		if c, err = connect(db.dsn("cache_size(-1024)", "synchronous(FULL)", "fullfsync(ON)")); err != nil {
 			db.idle <- nil
 		}
 	}

@@ -20,6 +20,10 @@ func (a *API) GetStatus(ctx context.Context, r *pb.GetStatusRequest) (*pb.Status
 	c := a.call(ctx)
 	source := c.sources(r.Source)
 	return answer(c, func() (*store.Summary, error) { return a.Store.Summarize(ctx, source) }, func(sum *store.Summary) *pb.Status {
+		if c.Source != "" {
+			// Unknown paths and jobs' errors may tell of other sources.
+			sum.FailingJobs, sum.Tallies = nil, slices.DeleteFunc(sum.Tallies, func(t store.Tally) bool { return t.Subject == "" })
+		}
 		status := &pb.Status{
 			Version: a.Version, Database: a.Store.Database(), Now: timestamp(sum.Now), RestoredFrom: timestamp(sum.RestoredFrom),
 			Queues:  toQueues(sum),

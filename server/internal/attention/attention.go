@@ -185,8 +185,8 @@ func (f *finder) fetches(source *store.Source) {
 		f.add(Item{Kind: NoAPIKey, Source: source.Name, Title: fmt.Sprintf("Source %s has no API key", source.Name),
 			Cause:    "Events are stored, but no license can be fetched, so work about licenses waits.",
 			NextStep: "Set LICENSEHOOK_API_KEY, or the source's api_key, and reload."})
-	case failing > 0 && (source.Down || source.Failures >= 3):
-		f.add(Item{Kind: VendorFailing, Source: source.Name, Critical: source.Down, Count: failing,
+	case failing > 0 && (source.DownSince != 0 || source.Failures >= 3):
+		f.add(Item{Kind: VendorFailing, Source: source.Name, Critical: source.DownSince != 0, Count: failing,
 			Title: fmt.Sprintf("Licenses of source %s cannot be fetched", source.Name), Cause: source.LastError,
 			NextStep: "Run licensehook doctor with a license ID. Fetches are retried by themselves, and their work waits meanwhile."})
 	case failing > 0 && lasting:
@@ -206,7 +206,7 @@ func (f *finder) records(source string) {
 	if open := f.Counts.Where(store.CountQuarantine, source, "", store.EntryOpen); len(open) > 0 {
 		var reasons []string
 		for _, c := range open {
-			reasons = append(reasons, fmt.Sprintf("%d %s", c.N, strings.ReplaceAll(strings.ReplaceAll(c.Name, "_id", " ID"), "_", " ")))
+			reasons = append(reasons, fmt.Sprintf("%s (%d)", strings.NewReplacer("_id", " ID", "_", " ").Replace(c.Name), c.N))
 		}
 		f.add(Item{Kind: OpenQuarantine, Source: source, Count: open.Sum(), Title: counted(open.Sum(), "delivery is", "deliveries are") + " in quarantine",
 			Cause:    "Authentic, but not admitted: " + strings.Join(reasons, ", ") + ".",

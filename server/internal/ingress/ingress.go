@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"os"
 	"path"
 	"strings"
 	"sync"
@@ -128,6 +129,9 @@ func (h *Handler) deliver(w http.ResponseWriter, r *http.Request, cfg *config.Co
 		return reject(attention.TooLarge, http.StatusRequestEntityTooLarge)
 	case errors.Is(err, errNoMemory):
 		return reject(attention.Unavailable, http.StatusServiceUnavailable)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		// It may be authentic and merely slow, so the answer must not sound final.
+		return reject(attention.BodyIncomplete, http.StatusServiceUnavailable)
 	case err != nil:
 		return reject(attention.BodyIncomplete, http.StatusBadRequest)
 	}
