@@ -44,7 +44,7 @@ func (w *world) everydayCalls() {
 
 var (
 	// small are the tables whose size follows the configuration, and a statement's own rows.
-	small = regexp.MustCompile(`^(SCAN|SEARCH) (state|sources|queues|counts|jobs|chain|v|json_each|CONSTANT|\d+.(CONSTANT|ROW)|\(subquery)`)
+	small = regexp.MustCompile(`^(SCAN|SEARCH) (state|sources|queues|counts|jobs|v|json_each|CONSTANT|\d+.(CONSTANT|ROW)|\(subquery)`)
 	// broad is a lookup that only narrows a table to a source, a queue or a span of ids.
 	broad = regexp.MustCompile(`^SEARCH \w+ USING [^(]*\(((source|queue)=\?|rowid[<>]\?| AND )*\)$`)
 	// unfiltered is a page whose every row matches, or a look at the events that are not yet settled or indexed.
