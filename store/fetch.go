@@ -228,7 +228,7 @@ func (s *Store) FailFetch(ctx context.Context, f Fetch, failure FetchError) erro
 			source.Sweep.countOff(l, f, false, t.now)
 		}
 		// One that only a Reconcile has named is forgotten, unless a sweep still waits for it.
-		mistyped := l.Version == 0 && l.lastEvent == 0 && !l.Mapped && failure.NotFound && l.sweptAt >= source.Sweep.StartedAt
+		mistyped := l.Version == 0 && l.lastEvent == 0 && !l.Mapped() && failure.NotFound && l.sweptAt >= source.Sweep.StartedAt
 		switch {
 		case l.wanted:
 			l.dueAt = t.now

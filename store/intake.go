@@ -105,7 +105,6 @@ func (t *tx) addEvents(added []*Event) {
 	}
 	made := make([]*Item, 0, len(added))
 	for _, event := range added {
-		t.count(CountEvents, event.Source, event.Type, "", 1)
 		for _, name := range t.settings.queueNames {
 			queue := t.settings.Queues[name]
 			if !queue.takes(event.Source, event.Type) {
@@ -115,10 +114,11 @@ func (t *tx) addEvents(added []*Event) {
 			if event.LicenseID != "" && (queue.WaitForState || queue.WaitForMapping) {
 				item.State = Waiting
 			}
-			if !queue.WaitForState {
-				// The lease that this wakes settles the event, and finds the item if it is mapped.
+			if item.State == Ready || !queue.WaitForState {
+				// The lease that this wakes settles the event, which readies a waiting item if it is mapped.
 				t.wake(queueTopic(name))
 			}
+			item.ID = t.newID()
 			made = append(made, item)
 		}
 		if event.LicenseID != "" {
@@ -126,7 +126,7 @@ func (t *tx) addEvents(added []*Event) {
 		}
 	}
 	events.insert(t.session, added...)
-	t.addItems(made...)
+	items.insert(t.session, made...)
 	from, keys := t.lastEvent, make([]eventKey, 0, 2*len(added))
 	for _, event := range added {
 		keys = appendKeys(keys, event)

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -121,7 +123,9 @@ type picker struct {
 // the ready state, so that no later lease has to look at them.
 func (p *picker) pick(candidates []*Item) {
 	keys := collect(candidates, (*Item).licenseKey)
-	views, mapped := p.licenses(keys), p.mappings(keys)
+	views := p.licenses(keys)
+	mappingIDs := collect(slices.Collect(maps.Values(views)), func(l *License) int64 { return l.mapping })
+	mapped := index(mappings.newestFirst(p.session, mappingIDs), (*Mapping).key)
 	busy := p.leasedLicenses(p.request.Queue, keys)
 	p.addEventsTo(candidates)
 	p.changeItems(candidates, func(item *Item) {

@@ -48,7 +48,6 @@ type License struct {
 	Access       string
 	NextFetchAt  Time
 	Stale        bool
-	Mapped       bool
 	Erased       bool
 	FetchedAt    Time
 	FailingSince Time
@@ -61,7 +60,9 @@ type License struct {
 	doubtUntil Time
 	// oldestOpen is the oldest event that may have an unfinished item, or 0.
 	oldestOpen int64
-	unmapped   bool
+	// mapping is the id of its mapping, or 0.
+	mapping  int64
+	unmapped bool
 	// baseline marks an imported license about which nothing has happened yet.
 	baseline bool
 	changeAt Time
@@ -87,7 +88,7 @@ var licenses = newTable("licenses", 15, func(l *License) []field {
 	return []field{
 		{"id", &l.ID}, {"source", &l.Source}, {"license_id", &l.LicenseID}, {"last_event", &l.lastEvent},
 		{"event_at", &l.eventAt}, {"doubt_until", &l.doubtUntil}, {"oldest_open", &l.oldestOpen},
-		{"stale", &l.Stale}, {"mapped", &l.Mapped}, {"unmapped", &l.unmapped}, {"baseline", &l.baseline},
+		{"stale", &l.Stale}, {"mapping", &l.mapping}, {"unmapped", &l.unmapped}, {"baseline", &l.baseline},
 		{"wanted", &l.wanted}, {"priority", &l.priority}, {"due_at", &l.dueAt}, {"swept_at", &l.sweptAt},
 
 		{"fetch_token", &l.fetchToken}, {"fetch_until", &l.fetchUntil}, {"tried_at", &l.triedAt},
@@ -108,6 +109,9 @@ var changes = newTable("license_changes", 0, func(c *Change) []field {
 })
 
 func (l *License) key() Key { return Key{l.Source, l.LicenseID} }
+
+// Mapped reports whether the license has a mapping.
+func (l *License) Mapped() bool { return l.mapping != 0 }
 
 // bump gives the view a version that is higher than any before, even before a restore.
 func (l *License) bump(at Time, cause string) {
@@ -175,7 +179,7 @@ func (t *tx) saveLicenses(changed ...*License) {
 	var edits []edit[License]
 	var versions []*Change
 	for _, l := range changed {
-		l.unmapped = l.lastEvent != 0 && !l.Mapped
+		l.unmapped = l.lastEvent != 0 && !l.Mapped()
 		l.emailKey = strings.ToLower(l.CustomerEmail)
 		t.countLicense(l, 1)
 		if old := l.stored; old == nil {
@@ -183,7 +187,7 @@ func (t *tx) saveLicenses(changed ...*License) {
 		} else {
 			t.countLicense(old, -1)
 			edits = append(edits, edit[License]{old, l})
-			if l.Stale != old.Stale || l.Mapped != old.Mapped || !l.Stale && (l.Version != old.Version || l.FetchedAt != old.FetchedAt) {
+			if l.Stale != old.Stale || l.mapping != old.mapping || !l.Stale && (l.Version != old.Version || l.FetchedAt != old.FetchedAt) {
 				moved = append(moved, l)
 			}
 		}

@@ -83,7 +83,7 @@ func (t *tx) addMappings(added []*Mapping, imported bool) {
 		if l == nil {
 			l = t.newLicense(m.key())
 		}
-		switch l.Mapped = true; {
+		switch l.mapping = m.ID; {
 		case l.priority != never:
 		case imported:
 			l.baseline, l.priority, l.dueAt, l.sweptAt = true, sweep, 0, m.ID
@@ -123,7 +123,7 @@ func (s *Store) DeleteMapping(ctx context.Context, by Actor, key Key, note strin
 		t.exec("DELETE FROM mappings WHERE id = ?", m.ID)
 		t.count(CountMappings, m.Source, "", "", -1)
 		l := t.licenseOrNew(key)
-		l.Mapped = false
+		l.mapping = 0
 		t.saveLicenses(l)
 		t.audit(by, AuditEntry{Action: "mapping.delete", Source: key.Source, Target: key.ID, Detail: fmt.Sprintf("was order %q, line %q", m.OrderID, m.LineID), Note: note})
 		return nil

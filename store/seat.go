@@ -17,7 +17,7 @@ func (q *session) waitsFor(item *Item, l *License) string {
 	switch {
 	case item.LicenseID == "":
 		return ""
-	case queue.WaitForMapping && (l == nil || !l.Mapped):
+	case queue.WaitForMapping && (l == nil || !l.Mapped()):
 		return WaitMapping
 	// An item without an event has nothing to tell but the view.
 	case (queue.WaitForState || item.event == 0) && (l == nil || l.Stale):

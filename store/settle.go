@@ -19,7 +19,7 @@ type arrivals struct {
 	known, expected bool
 }
 
-// settle tells licenses of their new events: each view goes stale, a fetch
+// settle counts new events and their items, and tells their licenses: each view goes stale, a fetch
 // falls due, and ready items go back to waiting. Every transaction but intake
 // runs after it, as does every read of a license, so nobody can see the gap.
 func (t *tx) settle() {
@@ -33,6 +33,9 @@ func (t *tx) settle() {
 	t.exec("INSERT INTO event_types (source, type, id) SELECT source, type, id FROM events WHERE id > ?", from)
 	all, events := t.arrivalsSince(from)
 	t.indexKeys(events)
+	var item Item
+	t.query(Statement{"SELECT source, queue, state FROM work_items WHERE id > ? AND event + 0 > ?", []any{from, from},
+		[]any{&item.Source, &item.Queue, &item.State}, func() { t.count(CountWork, item.Source, item.Queue, item.State, 1) }})
 	t.markStale(all)
 	for _, name := range t.settings.queueNames {
 		if queue := t.settings.Queues[name]; queue.WaitForMapping && !queue.WaitForState {
@@ -41,15 +44,16 @@ func (t *tx) settle() {
 	}
 }
 
-// arrivalsSince groups the later events by license, oldest first, and counts them all.
+// arrivalsSince groups the later events by license, oldest first, and adds them to the totals.
 func (t *tx) arrivalsSince(from int64) (all []*arrivals, events int64) {
 	byKey := map[Key]*arrivals{}
 	var e Event
 	t.query(Statement{
-		SQL:  "SELECT id, source, license_id, received_at, denying FROM events WHERE id > ? ORDER BY id",
+		SQL:  "SELECT id, source, type, license_id, received_at, denying FROM events WHERE id > ? ORDER BY id",
 		Args: []any{from},
-		Into: []any{&e.ID, &e.Source, &e.LicenseID, &e.ReceivedAt, &e.denying},
+		Into: []any{&e.ID, &e.Source, &e.Type, &e.LicenseID, &e.ReceivedAt, &e.denying},
 		Each: func() {
+			t.count(CountEvents, e.Source, e.Type, "", 1)
 			if events++; e.LicenseID == "" {
 				return
 			}

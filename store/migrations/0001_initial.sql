@@ -165,7 +165,7 @@ CREATE TABLE licenses (
   doubt_until    INTEGER NOT NULL,
   oldest_open    INTEGER NOT NULL,
   stale          BOOLEAN NOT NULL,
-  mapped         BOOLEAN NOT NULL,
+  mapping        INTEGER NOT NULL,
   unmapped       BOOLEAN NOT NULL,
   baseline       BOOLEAN NOT NULL,
   wanted         BOOLEAN NOT NULL,
@@ -195,7 +195,7 @@ CREATE TABLE licenses (
   customer_email TEXT NOT NULL DEFAULT '',
   email_key      TEXT NOT NULL DEFAULT ''
 );
-CREATE UNIQUE INDEX licenses_by_license_id ON licenses (source, license_id);
+CREATE UNIQUE INDEX licenses_by_license_id ON licenses (license_id, source);
 CREATE INDEX licenses_by_source ON licenses (source, ROWID);
 CREATE INDEX licenses_by_due_at ON licenses (source, priority, due_at);
 CREATE INDEX licenses_stale ON licenses (source, stale, ROWID) WHERE stale = TRUE;
@@ -234,7 +234,7 @@ CREATE TABLE mappings (
   note        TEXT NOT NULL,
   updated_at  INTEGER NOT NULL
 );
-CREATE UNIQUE INDEX mappings_by_license_id ON mappings (source, license_id);
+CREATE UNIQUE INDEX mappings_by_license_id ON mappings (license_id, source);
 CREATE INDEX mappings_by_source ON mappings (source, ROWID);
 CREATE INDEX mappings_by_order ON mappings (source, order_id, ROWID);
 CREATE INDEX mappings_by_customer ON mappings (source, customer_id, ROWID);

@@ -108,7 +108,7 @@ func (c *call) toLicense(l *store.License) *pb.License {
 		Source: l.Source, LicenseId: l.LicenseID, Status: l.Status, Access: accesses.values[l.Access], Version: l.Version, Stale: l.Stale,
 		StartsAt: timestamp(l.StartsAt), ExpiresAt: timestamp(l.ExpiresAt), ProductId: l.ProductID, Plan: l.Plan, FeaturesJson: l.Features,
 		FetchedAt: timestamp(l.FetchedAt), LastError: l.LastError, FailingSince: timestamp(l.FailingSince),
-		NextFetchAt: timestamp(l.NextFetchAt), Mapped: l.Mapped, CreatedAt: timestamp(l.ID), Erased: l.Erased,
+		NextFetchAt: timestamp(l.NextFetchAt), Mapped: l.Mapped(), CreatedAt: timestamp(l.ID), Erased: l.Erased,
 	}
 	if l.HasMaxDevices {
 		view.MaxDevices = &l.MaxDevices
