@@ -12,7 +12,7 @@ const (
 
 type countKey struct{ Kind, Source, Name, State string }
 
-// Count is an exact total, kept by the transactions that change it.
+// Count is an exact total, kept by the transactions that change it, and for new events by settle.
 type Count struct {
 	countKey
 	N int64

@@ -313,7 +313,7 @@ CREATE INDEX audit_by_action ON audit (action, ROWID);
 CREATE INDEX audit_by_actor ON audit (actor, ROWID);
 CREATE INDEX audit_by_source ON audit (source, ROWID);
 
--- Exact totals, kept in the transaction that changes them.
+-- Exact totals, of everything that is settled.
 CREATE TABLE counts (
   kind   TEXT NOT NULL,
   source TEXT NOT NULL,
