@@ -26,7 +26,8 @@ export function useShortcuts() {
   useEffect(() => {
     const onKey = (e: KeyboardEvent) => {
       const typing = e.target instanceof Element && e.target.closest("input, textarea, select");
-      if (typing || dialog.get() || e.ctrlKey || e.metaKey || e.altKey) return;
+      // The browser reports a dialog's closing later than it happens, and a quick key comes in between.
+      if (typing || document.querySelector("dialog[open]") || e.ctrlKey || e.metaKey || e.altKey) return;
       const section = afterG.current ? sections.find((s) => s.key === e.key) : undefined;
       afterG.current = e.key === "g";
       const run = section ? () => navigate(section.path) : commands.get(e.key)?.run;
