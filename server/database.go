@@ -2,6 +2,9 @@ package server
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 	"log/slog"
 
 	"github.com/licensehook/licensehook/server/internal/config"
@@ -22,7 +25,11 @@ func openDatabase(ctx context.Context, database string, serve bool, log *slog.Lo
 	if serve {
 		return sqlite.Open(database, sqlite.Serve)
 	}
-	return sqlite.Open(database, sqlite.Shared)
+	db, err := sqlite.Open(database, sqlite.Shared)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w: run this in the server's folder, or name its database with LICENSEHOOK_DATABASE", err)
+	}
+	return db, err
 }
 
 // OpenStore opens a store for a tool that works beside the server, such as doctor.

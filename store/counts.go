@@ -37,6 +37,7 @@ func (t *tx) saveCounts() {
 		}
 	}
 	t.execRows(addCounts, args)
+	clear(t.counts)
 }
 
 // Counts can be summed by any of their labels.
@@ -58,6 +59,12 @@ func (all Counts) Sum() (n int64) {
 		n += c.N
 	}
 	return n
+}
+
+// counted includes what this transaction has counted so far.
+func (t *tx) counted(kind string) Counts {
+	t.saveCounts()
+	return t.session.counted(kind)
 }
 
 func (q *session) counted(kind string) Counts { return counts.all(q, "kind = ? AND n > 0", kind) }

@@ -139,7 +139,13 @@ func (s *Store) LatestDelivery(ctx context.Context, by Actor, source string) (*D
 		var d *Delivery
 		var id int64
 		at = 0
-		for _, e := range t.listEvents(EventFilter{Source: source}, Page{Size: 1}).Records {
+		// The indexes lack the events that are not settled, and a tool does not settle them.
+		newest := events.all(t.session, "id > ? AND source = ? ORDER BY id DESC LIMIT 1", t.state.settled, source)
+		if len(newest) == 0 {
+			t.saveCounts()
+			newest = t.listEvents(EventFilter{Source: source}, Page{Size: 1}).Records
+		}
+		for _, e := range newest {
 			d, id, at = &Delivery{Endpoint: e.Endpoint, EventID: e.EventID}, e.ID, e.ReceivedAt
 		}
 		filter := QuarantineFilter{Source: source, State: EntryOpen}

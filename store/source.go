@@ -115,7 +115,7 @@ func (s *Store) ReconcileAll(ctx context.Context, by Actor, source, note string)
 func (t *tx) startSweep(name, cause string) Sweep {
 	source := t.source(name)
 	sources.change(t.session, source, func() {
-		total := t.counted(CountLicenses).Where(CountLicenses, name, "", AnyLicense).Sum() + t.counts[countKey{CountLicenses, name, "", AnyLicense}]
+		total := t.counted(CountLicenses).Where(CountLicenses, name, "", AnyLicense).Sum()
 		// An id is later than the mark on any license that this batch has made.
 		source.Sweep = Sweep{Cause: cause, StartedAt: t.newID(), Total: total}
 		if total == 0 {

@@ -115,7 +115,7 @@ func (q *session) item(by Actor, id int64) (*Item, error) {
 	if item := items.one(q, "id = ?", id); item != nil && by.seesItem(item) {
 		return item, nil
 	}
-	return nil, refuse(ErrNotFound, "ITEM_NOT_FOUND", "there is no work item %d: finished items go after the retention time", id)
+	return nil, refuse(ErrNotFound, "ITEM_NOT_FOUND", "there is no work item %d: check the ID, though finished items do go after the retention time", id)
 }
 
 // GetItem returns a work item with its attempts.

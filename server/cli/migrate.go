@@ -19,7 +19,8 @@ func migrateCommand() *cobra.Command {
 		Short: "Copy a stopped SQLite database into an empty PostgreSQL one",
 		Long: `Copy a stopped SQLite database into an empty PostgreSQL one, and verify it.
 The copy is one transaction, which commits only if every table reads back the
-same, so a run that fails can simply be repeated.
+same, so a run that fails can simply be repeated. Afterwards FILE is marked as a
+backup, so serving or copying it again holds all work until that is confirmed.
 
 Without POSTGRES_URL the target is the configured database, which keeps its
 password off the command line. FILE may be a backup, to restore it.`,
@@ -67,6 +68,10 @@ func migrate(cmd *cobra.Command, file, url string) (err error) {
 	if err != nil {
 		return fmt.Errorf("nothing was copied: %w", err)
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Copied and verified %s. Serve PostgreSQL from now on: %s no longer learns of events or effects.\n", countOf(rows, "row", "rows"), file)
+	// Its ledger falls behind from now on, so a server that is started on it by mistake must hold its work.
+	if err := store.StampBackup(cmd.Context(), from); err != nil {
+		return fmt.Errorf("the copy is complete, but %s could not be marked as a backup, so never serve it again: %w", file, err)
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Copied and verified %s. Serve PostgreSQL from now on: %s is now marked as a backup.\n", countOf(rows, "row", "rows"), file)
 	return err
 }

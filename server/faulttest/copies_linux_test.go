@@ -97,6 +97,11 @@ func TestMigrate(t *testing.T) {
 	moved.expect(http.StatusNoContent, moved.newEvent())
 	moved.stop()
 	old.refuses("not empty", "migrate", file, database)
+
+	mistaken := serve(t, old.sim, file, "")
+	if must(mistaken.Status.GetStatus(t.Context(), &pb.GetStatusRequest{}))(t).RestoredFrom == nil {
+		t.Error("the old file is served as if its ledger were whole")
+	}
 }
 
 // recordsOf is the records that a server leaves alone while nobody calls it.

@@ -188,12 +188,12 @@ func (f *finder) fetches(source *store.Source) {
 	case failing > 0 && (source.DownSince != 0 || source.Failures >= 3):
 		f.add(Item{Kind: VendorFailing, Source: source.Name, Critical: source.DownSince != 0, Count: failing,
 			Title: fmt.Sprintf("Licenses of source %s cannot be fetched", source.Name), Cause: source.LastError,
-			NextStep: "Run licensehook doctor with a license ID. Fetches are retried by themselves, and their work waits meanwhile."})
+			NextStep: "Run licensehook doctor, which tries a failing license. Fetches are retried by themselves, and their work waits meanwhile."})
 	case failing > 0 && lasting:
 		f.add(Item{Kind: VendorFailing, Source: source.Name, Count: failing,
 			Title:    counted(failing, "license", "licenses") + " cannot be fetched",
 			Cause:    "The vendor gives no usable answer about them, though it does about others.",
-			NextStep: "List the failing licenses and read each one's error. An ID that the vendor does not know may be mistyped, or from the other environment."})
+			NextStep: "List the failing licenses (licensehook licenses list) and read each one's error. An ID that the vendor does not know may be mistyped, or from the other environment."})
 	}
 }
 
