@@ -16,7 +16,8 @@ const StatusActive = "active"
 // Limits on a reply of get license.
 const (
 	MaxReplyBytes    = 1 << 20
-	MaxReplyDepth    = 64
+	MaxReplyDepth    = 10_000
+	MaxFeaturesDepth = 64
 	MaxFeaturesBytes = 16 << 10
 	maxTextBytes     = 1 << 10
 )
@@ -41,7 +42,7 @@ type License struct {
 	ProductID  string
 	Plan       string
 	MaxDevices *int64
-	// Features is compact JSON with sorted keys, "{}" if there are none.
+	// Features is compact JSON with sorted keys, "{}" if there are none or they pass a limit.
 	Features string
 	Customer Customer
 }
@@ -61,9 +62,12 @@ func ParseLicense(body []byte, a Assumptions, id, environment string) (License, 
 		if code == codeRateLimited {
 			return License{}, rateLimited()
 		}
+		if root.Get("success").Type == gjson.False {
+			return License{}, badReply(`the vendor refused the call with "success": false%s; check the license at the vendor, and api_key`, codeNote(code))
+		}
 		return License{}, badReply(`the reply lacks "success": true%s; check api_url, get_license_path and api_key`, codeNote(code))
 	}
-	object, _ := firstPresent(root, a.LicenseObjectPaths)
+	object, _ := firstObject(root, a.LicenseObjectPaths)
 	if !object.IsObject() {
 		return License{}, badReply("the reply has no license at %s; check license_object_paths", strings.Join(a.LicenseObjectPaths, " or "))
 	}
@@ -85,11 +89,22 @@ func ParseLicense(body []byte, a Assumptions, id, environment string) (License, 
 // LocateLicense says where ParseLicense would look in a reply: the path of the
 // license and the field of its ID, each "" if there is none.
 func LocateLicense(body []byte, a Assumptions) (objectPath, idField string) {
-	object, objectPath := firstPresent(gjson.ParseBytes(body), a.LicenseObjectPaths)
+	object, objectPath := firstObject(gjson.ParseBytes(body), a.LicenseObjectPaths)
 	_, idField = firstID(object, a.LicenseIDFields)
 	return objectPath, idField
 }
 
+// firstObject passes over other values, such as the [] that PHP writes for an empty object.
+func firstObject(in gjson.Result, paths []string) (gjson.Result, string) {
+	for _, path := range paths {
+		if value, _ := firstPresent(in, []string{path}); value.IsObject() {
+			return value, path
+		}
+	}
+	return gjson.Result{}, ""
+}
+
+// readLicense fails only on a field that decides access. Failing on another could hide a revocation.
 func readLicense(object gjson.Result) (License, error) {
 	status := object.Get("status")
 	if fault := nameFault(status); fault != "" {
@@ -102,6 +117,7 @@ func readLicense(object gjson.Result) (License, error) {
 		Status:    strings.Clone(strings.ToLower(status.Str)),
 		ProductID: displayText(object.Get("product_id"), maxTextBytes),
 		Plan:      displayText(object.Get("plan"), maxTextBytes),
+		Features:  readFeatures(object.Get("features")),
 		Customer: Customer{
 			ID:    displayText(object.Get("customer.id"), maxTextBytes),
 			Name:  displayText(object.Get("customer.name"), maxTextBytes),
@@ -115,14 +131,7 @@ func readLicense(object gjson.Result) (License, error) {
 	if l.ExpiresAt, err = readTime(object, "expires_at"); err != nil {
 		return License{}, err
 	}
-	if l.Features, err = readFeatures(object.Get("features")); err != nil {
-		return License{}, err
-	}
-	if devices := object.Get("max_devices"); devices.Type != gjson.Null {
-		n, err := strconv.ParseInt(devices.String(), 10, 64)
-		if err != nil {
-			return License{}, badReply("the license's max_devices is not a whole number")
-		}
+	if n, err := strconv.ParseInt(object.Get("max_devices").String(), 10, 64); err == nil {
 		l.MaxDevices = &n
 	}
 	return l, nil
@@ -147,23 +156,24 @@ func readTime(object gjson.Result, key string) (time.Time, error) {
 
 // readFeatures gives equal features equal text, so that a reply with its keys in
 // another order is not taken for a change.
-func readFeatures(value gjson.Result) (string, error) {
+func readFeatures(value gjson.Result) string {
+	const none = "{}"
+	if value.Type == gjson.Null || deeperThan([]byte(value.Raw), MaxFeaturesDepth) {
+		return none
+	}
 	var features any
 	var out strings.Builder
 	decoder, encoder := json.NewDecoder(strings.NewReader(value.Raw)), json.NewEncoder(&out)
 	decoder.UseNumber()
 	encoder.SetEscapeHTML(false)
-	if value.Type != gjson.Null && (decoder.Decode(&features) != nil || encoder.Encode(features) != nil) {
-		return "", badReply("the license's features are not valid JSON")
+	if decoder.Decode(&features) != nil || encoder.Encode(features) != nil {
+		return none
 	}
-	switch text := strings.TrimSpace(out.String()); {
-	case text == "", text == "[]":
-		return "{}", nil
-	case len(text) > MaxFeaturesBytes:
-		return "", badReply("the license's features are longer than %d bytes", MaxFeaturesBytes)
-	default:
-		return text, nil
+	text := strings.TrimSpace(out.String())
+	if text == "[]" || len(text) > MaxFeaturesBytes {
+		return none
 	}
+	return text
 }
 
 func badReply(format string, args ...any) *Error {

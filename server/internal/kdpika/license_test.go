@@ -53,6 +53,18 @@ func TestOptionalFieldsReadAlikeWhenEmpty(t *testing.T) {
 	}
 }
 
+func TestOddFieldsDoNotHideARevocation(t *testing.T) {
+	for _, field := range []string{
+		`"max_devices":"unlimited"`, `"max_devices":1.5`, `"max_devices":{}`, `"max_devices":99999999999999999999`,
+		`"features":["` + strings.Repeat("x", MaxFeaturesBytes) + `"]`, `"features":` + nested(100),
+		`"payload":[]`, `"payload":"text"`, `"payload":false`,
+	} {
+		if got, err := parse(reply(field + `,"status":"revoked",`)); err != nil || got != (License{Status: "revoked", Features: "{}"}) {
+			t.Errorf("%.40s: got %+v, %v", field, got, err)
+		}
+	}
+}
+
 func TestFarDatesAreNeverLifetime(t *testing.T) {
 	for text, want := range map[string]time.Time{
 		"0001-01-01T00:00:00Z":      earliest,
@@ -89,11 +101,11 @@ func TestLicenseAtTheTopOfTheReply(t *testing.T) {
 var badReplies = []struct{ body, want string }{
 	{`<html>private</html>`, "not valid JSON; check api_url"},
 	{`[]`, "not a JSON object"},
-	{reply(`"features":` + nested(100) + `,`), "nested deeper"},
+	{reply(`"features":` + nested(MaxReplyDepth+1) + `,`), "nested deeper"},
 	{strings.Replace(reply(``), `"success":true,`, ``, 1), `lacks "success": true`},
 	{strings.Replace(reply(``), `true`, `"true"`, 1), `lacks "success": true`},
-	{`{"success":false,"error":{"code":"LICENSE_REVOKED","message":"private"}}`, `lacks "success": true (LICENSE_REVOKED)`},
-	{`{"success":false,"error":{"code":"private@example.com"}}`, `lacks "success": true;`},
+	{`{"success":false,"error":{"code":"LICENSE_REVOKED","message":"private"}}`, `the vendor refused the call with "success": false (LICENSE_REVOKED)`},
+	{`{"success":false,"error":{"code":"private@example.com"}}`, `refused the call with "success": false;`},
 	{`{"success":true,"license":[]}`, "license_object_paths"},
 	{`{"success":true,"data":{"license_id":"lic_1"}}`, "license_object_paths"},
 	{`{"success":true,"license":{"status":"active","expires_at":null}}`, "has no ID"},
@@ -109,8 +121,6 @@ var badReplies = []struct{ body, want string }{
 	{reply(`"expires_at":false,`), "expires_at is not"},
 	{reply(`"expires_at":"2027-01-01 00:00:00",`), "expires_at is not"},
 	{reply(`"starts_at":"private",`), "starts_at is not"},
-	{reply(`"max_devices":1.5,`), "max_devices"},
-	{reply(`"features":["` + strings.Repeat("x", MaxFeaturesBytes) + `"],`), "features are longer"},
 }
 
 func TestBadRepliesAreNoState(t *testing.T) {
@@ -138,7 +148,7 @@ func wantError(t *testing.T, err error, kind Kind, text string) *Error {
 func FuzzParseLicense(f *testing.F) {
 	f.Add(fullReply)
 	f.Add(reply(`"expires_at":"0001-01-01T00:00:00Z",`))
-	for _, c := range badReplies[:len(badReplies)-1] {
+	for _, c := range badReplies {
 		f.Add(c.body)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
