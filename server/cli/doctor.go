@@ -24,7 +24,8 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor [LICENSE_ID]",
 		Short: "Check the set-up, and our assumptions about the vendor",
 		Long: `Check the configuration, the database and the clock, look at real deliveries,
-and fetch a license from the vendor: the one given, or the latest delivery's.
+and fetch a license from the vendor: the one given, else one that fails to fetch,
+else the latest delivery's.
 For each assumption that turns out wrong, print the setting that cures it.
 
 Run it with the same variables, file and working directory as serve, while the

@@ -195,3 +195,23 @@ func TestDoctorExplainsRefusedDeliveries(t *testing.T) {
 	d.Restart(t) // which saves the counts
 	d.expect(exitFailed, "doctor", `(?s)warning +endpoint +default rejected.*problem +clock +1h0m\d+s ahead.*--reason stale_timestamp`)
 }
+
+func TestDoctorTakesNoSampleForTheVendors(t *testing.T) {
+	d := newDoctorDesk(t, simulator.Options{}.Shape)
+	d.deliver(simulator.Event{ID: "evt_sample_1", Name: "license.created", Body: []byte(
+		`{"id":"evt_sample_1","event":"license.created","environment":"sandbox","data":{"made_up":true,"license_id":"lic_sample"}}`)}, nil)
+	out, _ := d.run(0, "doctor")
+	if !regexp.MustCompile(`warning +delivery +no real delivery was examined`).MatchString(out) || strings.Contains(out, "lic_sample") || strings.Contains(out, "signature received") {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
+func TestDoctorTriesAFailingLicense(t *testing.T) {
+	d := newDoctorDesk(t, simulator.Options{}.Shape)
+	d.deliver(simulator.Event{ID: "evt_1", Name: "license.created", Body: []byte(
+		`{"id":"evt_1","event":"license.created","environment":"sandbox","data":{"license_id":"lic_gone"}}`)}, nil)
+	d.sell("lic_fine")
+	servertest.Eventually(t, "a failing license", func() bool { return d.query("licenses list", `licenses.#(license_id=="lic_gone").last_error`) != "" })
+	d.expect(exitFailed, "doctor", `1 failing to fetch, such as lic_gone(?s:.*)problem +get license .*lic_gone`)
+	d.expect(0, "doctor lic_fine", `1 failing to fetch(?s:.*)lic_fine is active`)
+}

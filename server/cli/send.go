@@ -18,6 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/licensehook/licensehook/server/internal/config"
+	"github.com/licensehook/licensehook/server/internal/doctor"
 	"github.com/licensehook/licensehook/server/internal/kdpika"
 )
 
@@ -121,10 +122,10 @@ func (s sample) body() ([]byte, error) {
 	}
 	data := map[string]any{"made_up": true}
 	if s.license != "" || kdpika.IsLicenseEvent(s.event) {
-		s.event, data["license_id"] = cmp.Or(s.event, "license.created"), cmp.Or(s.license, "lic_sample")
+		s.event, data["license_id"] = cmp.Or(s.event, "license.created"), cmp.Or(s.license, doctor.SampleLicenseID)
 	}
 	return json.Marshal(map[string]any{
-		"id": "evt_sample_" + strings.ToLower(rand.Text()), "event": cmp.Or(s.event, "test.ping"),
+		"id": doctor.SampleEventPrefix + strings.ToLower(rand.Text()), "event": cmp.Or(s.event, "test.ping"),
 		"created_at": time.Now().UTC().Format(time.RFC3339), "environment": environment, "data": data,
 	})
 }

@@ -26,7 +26,7 @@ type Options struct {
 	OpenStore func(context.Context, *config.Config) (*store.Store, error)
 	// Source is the only source to examine, or "" for all.
 	Source string
-	// LicenseID is fetched from the vendor. By default the latest delivery's is.
+	// LicenseID is fetched from the vendor. By default a failing license is, or the latest delivery's.
 	LicenseID string
 }
 
@@ -60,7 +60,11 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	for _, name := range names {
 		e := &exam{report: report, config: cfg, name: name, source: *cfg.Sources[name], licenseID: options.LicenseID}
 		if db != nil {
-			if err := e.checkRecords(ctx, db); err != nil {
+			err := e.checkRecords(ctx, db)
+			if err == nil {
+				err = e.checkFailing(ctx, db, options.LicenseID == "")
+			}
+			if err != nil {
 				e.add(Problem, "database", "%v", err)
 			}
 		}

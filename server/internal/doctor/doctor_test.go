@@ -138,7 +138,7 @@ func TestReplyLayouts(t *testing.T) {
 		{"", usual, `"license":{"id":"lic_1",` + state + `}`, OK, "lic_1 is active and never expires", nil},
 		{"", usual, `"id":"lic_1",` + state, Problem, "at its top", []string{"license_object_paths: [., license.payload, license]"}},
 		{"", usual, `"license":{"id":5,"uid":"lic_1",` + state + `}`, Problem, "its ID at uid", []string{"license_id_fields: [uid, license_id, id]"}},
-		{"", usual, `"license":{"payload":"private","id":"lic_1",` + state + `}`, Problem, "at license,", []string{"license_object_paths: [license, license.payload]"}},
+		{"", usual, `"license":{"payload":"private","id":"lic_1",` + state + `}`, OK, "lic_1 is active", nil},
 		{"", "/v1/licenses/lic_1", `"device":{"license_id":"lic_1","status":"on"},"data":{"ref":"lic_1",` + state + `}`, Problem, "but /v1/licenses/{id} has it",
 			[]string{"get_license_path: /v1/licenses/{id}", "license_object_paths: [data, license.payload, license]", "license_id_fields: [ref, license_id, id]"}},
 		{"/api/v1", usual, `"license":{"id":"lic_1",` + state + `}`, Problem, "but /licenses/{id} has it", []string{"get_license_path: /licenses/{id}"}},

@@ -5,11 +5,27 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/licensehook/licensehook/server/internal/kdpika"
 	"github.com/licensehook/licensehook/store"
 )
 
+// What licensehook send makes up, which says nothing about the vendor.
+const (
+	SampleEventPrefix = "evt_sample_"
+	SampleLicenseID   = "lic_sample"
+)
+
+func isSample(body []byte) bool {
+	return strings.HasPrefix(gjson.GetBytes(body, "id").Str, SampleEventPrefix) && gjson.GetBytes(body, "data.made_up").Bool()
+}
+
 func (e *exam) checkLatest(d *store.Delivery, at store.Time) {
+	if isSample(d.Body) {
+		e.add(Warning, "delivery", "no real delivery was examined: the latest, at %s, is a sample from licensehook send; change a license at the vendor and run doctor again", timeText(at))
+		return
+	}
 	envelope, err := e.parse(d.Body)
 	if err != nil {
 		e.add(Problem, "delivery", "the latest, at %s, is authentic but unreadable: %v", timeText(at), err).Fields = fieldPaths(d.Body)
@@ -47,7 +63,7 @@ func (e *exam) checkLayout(body []byte, envelope kdpika.Envelope, say sayFunc) b
 	fields := fieldsOf(body)
 	ours := e.checkEnvironment(fields, envelope, say)
 	id, passes := e.checkLicenseID(fields, envelope, say)
-	if ours && e.licenseID == "" {
+	if ours && e.licenseID == "" && !isSample(body) {
 		e.licenseID = id
 	}
 	return ours && passes

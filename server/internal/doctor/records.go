@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// entriesListed is how far back in each kind of quarantine we look for event names.
+	// entriesListed is how far back in each kind of quarantine we look for event names, and how many failing licenses we count.
 	entriesListed = 1000
 	// bodiesRead bounds the bodies read of each kind, since every read is audited.
 	bodiesRead = 20
@@ -29,11 +29,14 @@ func (e *exam) checkRecords(ctx context.Context, db *store.Store) error {
 	if err != nil {
 		return err
 	}
-	e.checkEndpoints(&store.Summary{Tallies: tallies})
-
 	latest, at, err := db.LatestDelivery(ctx, actor, e.name)
 	if err != nil {
 		return err
+	}
+	signed := e.checkEndpoints(&store.Summary{Tallies: tallies})
+	// A sample is signed by our own clock.
+	if signed.LastAt > 0 && (latest == nil || !isSample(latest.Body)) {
+		e.checkClock(time.Duration(signed.LastValue)*time.Second, "the signature received at "+timeText(signed.LastAt))
 	}
 	if latest == nil {
 		e.add(Warning, "delivery", "none is stored, so the layout of events is unchecked; change a license at the vendor and run doctor again")
@@ -48,8 +51,33 @@ func (e *exam) checkRecords(ctx context.Context, db *store.Store) error {
 	return nil
 }
 
-func (e *exam) checkEndpoints(summary *store.Summary) {
-	var newest store.Tally
+// checkFailing counts the licenses that fail to fetch. With choose, one of them is the license to try.
+func (e *exam) checkFailing(ctx context.Context, db *store.Store, choose bool) error {
+	list, err := db.ListLicenses(ctx, e.name, store.Failing, store.Page{Size: entriesListed})
+	if err != nil {
+		return err
+	}
+	list.Records = slices.DeleteFunc(list.Records, func(l *store.License) bool { return l.LicenseID == SampleLicenseID })
+	if len(list.Records) == 0 {
+		return nil
+	}
+	first := list.Records[0]
+	e.add(Warning, "licenses", "%s failing to fetch, such as %s: %s", countOf(list), first.LicenseID, first.LastError)
+	if choose {
+		e.licenseID = first.LicenseID
+	}
+	return nil
+}
+
+func countOf[T any](list store.List[T]) string {
+	if list.Next != 0 {
+		return "over " + strconv.Itoa(len(list.Records))
+	}
+	return strconv.Itoa(len(list.Records))
+}
+
+// checkEndpoints returns the tally of the newest verified signature.
+func (e *exam) checkEndpoints(summary *store.Summary) (newest store.Tally) {
 	for _, name := range slices.Sorted(maps.Keys(e.config.Endpoints)) {
 		if e.config.Endpoints[name].Source != e.name {
 			continue
@@ -65,9 +93,7 @@ func (e *exam) checkEndpoints(summary *store.Summary) {
 			newest = verified
 		}
 	}
-	if newest.LastAt > 0 {
-		e.checkClock(time.Duration(newest.LastValue)*time.Second, "the signature received at "+timeText(newest.LastAt))
-	}
+	return newest
 }
 
 // checkQuarantine examines one held body for each event name, because the vendor
@@ -91,10 +117,7 @@ func (e *exam) checkQuarantine(ctx context.Context, db *store.Store, reason stri
 		}
 		releasable = e.checkHeld(body) || releasable
 	}
-	count := strconv.Itoa(len(list.Records))
-	if list.Next != 0 {
-		count = "over " + count
-	}
+	count := countOf(list)
 	if !releasable {
 		e.add(Warning, "quarantine", "%s open as %s, which no setting would admit; see licensehook quarantine list", count, reason)
 		return nil
