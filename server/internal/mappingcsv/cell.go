@@ -3,6 +3,7 @@ package mappingcsv
 import (
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // An apostrophe guards two kinds of text in an exported cell. Each guard comes off
@@ -52,3 +53,13 @@ func decodeCell(cell string) (text string, suspect bool) {
 }
 
 var textFormula = regexp.MustCompile(`^="([^"]*)"$`)
+
+// invisible returns the first character of text that shows as nothing, or 0.
+func invisible(text string) rune {
+	for _, r := range text {
+		if r > unicode.MaxASCII && unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+			return r
+		}
+	}
+	return 0
+}

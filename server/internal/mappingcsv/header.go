@@ -29,15 +29,19 @@ var headings = map[string]int{
 	"note":       Note, "notes": Note,
 }
 
+// shortHeadings count only where no heading names the same column in full:
+// beside "Customer ID", "Customer" is probably a name.
+var shortHeadings = map[string]int{"license": LicenseID, "licence": LicenseID, "order": OrderID, "line": LineID, "customer": CustomerID}
+
 // columnOf returns the column that a heading names, in any case and spacing, or -1.
-func columnOf(heading string) int {
+func columnOf(heading string, among map[string]int) int {
 	letters := strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)
 		}
 		return -1
 	}, heading)
-	if column, ok := headings[letters]; ok {
+	if column, ok := among[letters]; ok {
 		return column
 	}
 	return -1
@@ -90,12 +94,15 @@ func (h *header) locateColumns() (twice string) {
 	for column := range h.index {
 		h.index[column] = -1
 	}
-	for place, cell := range h.cells {
-		if column := columnOf(cell); column >= 0 {
-			if h.index[column] >= 0 {
-				twice = columnNames[column]
+	for _, among := range []map[string]int{headings, shortHeadings} {
+		before := h.index
+		for place, cell := range h.cells {
+			if column := columnOf(cell, among); column >= 0 && before[column] < 0 {
+				if h.index[column] >= 0 {
+					twice = columnNames[column]
+				}
+				h.index[column] = place
 			}
-			h.index[column] = place
 		}
 	}
 	return twice

@@ -126,6 +126,9 @@ func (r *Reader) row(cells []string) (row Row, err error) {
 	if row[LicenseID] == "" {
 		return row, r.problem("license_id is empty")
 	}
+	if char := invisible(row[LicenseID]); char != 0 {
+		return row, r.problem("license_id holds the invisible character %U, so it would match no license: type the ID again", char)
+	}
 	return row, nil
 }
 
