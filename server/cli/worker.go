@@ -69,15 +69,22 @@ func workerCommand() *cobra.Command {
 				return err
 			}
 			defer c.Close()
+			ctx, drain := context.WithCancelCause(cmd.Context())
+			defer drain(nil)
 			w.program.argv = args
-			w.program.stdout, w.program.stderr = shareOutput(cmd.OutOrStdout(), cmd.ErrOrStderr())
+			w.program.stdout, w.program.stderr = shareOutput(cmd.OutOrStdout(), cmd.ErrOrStderr(), func(err error) {
+				drain(exitWith(exitFailed, "stopped, because output cannot be written: %s", err.Error()))
+			})
 			w.effect.HoldDuration = worker.LeaseDuration
 			worker.Logger = slog.New(slog.NewTextHandler(w.program.stderr, nil))
 			if err := worker.Check(); err != nil {
 				return exitError{exitUsage, err}
 			}
 			worker.Logger.Info("waiting for work", "queue", worker.Queue)
-			return c.Run(cmd.Context(), worker, w.handle)
+			if err := c.Run(ctx, worker, w.handle); err != nil || cmd.Context().Err() != nil {
+				return err
+			}
+			return context.Cause(ctx)
 		},
 	}
 	flags := cmd.Flags()

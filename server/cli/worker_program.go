@@ -9,9 +9,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 	"unicode/utf8"
 
@@ -118,18 +120,26 @@ func (b *tailBuffer) Write(data []byte) (int, error) {
 }
 
 // shareOutput makes the worker's two streams safe for several commands at once.
-func shareOutput(stdout, stderr io.Writer) (io.Writer, io.Writer) {
+// A write that fails is told to broken and not to the command, which may be in
+// the middle of an effect.
+func shareOutput(stdout, stderr io.Writer, broken func(error)) (io.Writer, io.Writer) {
+	// Go would end the process on a closed pipe. Commands would inherit signal.Ignore.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	var mu sync.Mutex
-	return lockedWriter{&mu, stdout}, lockedWriter{&mu, stderr}
+	return sharedWriter{&mu, stdout, broken}, sharedWriter{&mu, stderr, broken}
 }
 
-type lockedWriter struct {
-	mu *sync.Mutex
-	w  io.Writer
+type sharedWriter struct {
+	mu     *sync.Mutex
+	w      io.Writer
+	broken func(error)
 }
 
-func (l lockedWriter) Write(data []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.w.Write(data)
+func (s sharedWriter) Write(data []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, err := s.w.Write(data); err != nil {
+		s.broken(err)
+	}
+	return len(data), nil
 }

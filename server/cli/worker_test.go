@@ -3,10 +3,12 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -160,4 +162,31 @@ func TestWorkerRefusesBadSettings(t *testing.T) {
 	}
 	d.expect(exitNotFound, "worker --queue mistyped -- cat", "mistyped")
 	d.expect(exitAuth, "worker --queue default --token wrong -- cat", "token")
+}
+
+func TestWorkerDrainsWhenItsOutputCloses(t *testing.T) {
+	// Only a process's own standard streams raise SIGPIPE, so the test runs itself as the worker.
+	if script := os.Getenv("WORKER_SCRIPT"); script != "" {
+		os.Exit(Run(t.Context(), []string{"worker", "--queue", "default", "--effect", "email", "--once", "--", "sh", "-c", script}, nil, os.Stdout, os.Stderr))
+	}
+	d := newOperatorDesk(t)
+	worker := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=1m")
+	worker.Env = append(os.Environ(), "WORKER_SCRIPT=head -c 500000 /dev/zero >&2 && echo sent")
+	output, err := worker.StderrPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := worker.Start(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := bufio.NewReader(output).ReadString('\n'); err != nil {
+		t.Fatal(err)
+	}
+	output.Close()
+	d.sell("lic_1")
+	if err := worker.Wait(); worker.ProcessState.ExitCode() != exitFailed {
+		t.Fatalf("the worker ended with %v", err)
+	}
+	d.await("operations list", "operations.0.[state,result]", `["OPERATION_STATE_SUCCEEDED","sent"]`)
+	d.await("work list", "items.0.state", "WORK_STATE_DONE")
 }

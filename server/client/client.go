@@ -156,7 +156,7 @@ func (o Options) token() (string, error) {
 	token := o.Token
 	if o.TokenFile != "" {
 		if token != "" {
-			return "", errors.New("both a token and a token file are given: drop one of them")
+			return "", errors.New("both a token (LICENSEHOOK_TOKEN) and a token file (LICENSEHOOK_TOKEN_FILE) are given: unset one")
 		}
 		content, err := os.ReadFile(o.TokenFile)
 		if err != nil {

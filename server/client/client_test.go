@@ -42,9 +42,10 @@ func TestBadOptionsNameTheCauseAndNotTheToken(t *testing.T) {
 		"auto, true or false": {Token: "hush", TLS: "yes"},
 		"TLS is false":        {Token: "hush", TLS: TLSOff, CAFile: empty},
 		"PEM certificates":    {Token: "hush", CAFile: empty},
-		"both a token":        {Token: "hush", TokenFile: empty},
 		"is empty":            {TokenFile: empty},
 		"holds a space":       {Token: "Bearer hush"},
+
+		"(LICENSEHOOK_TOKEN) and a token file (LICENSEHOOK_TOKEN_FILE)": {Token: "hush", TokenFile: empty},
 	} {
 		if _, err := Dial(options); err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("want %q, got %v", cause, err)

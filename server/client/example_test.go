@@ -27,7 +27,7 @@ func Example() {
 }
 
 func work(ctx context.Context) error {
-	c, err := client.DialEnv() // LICENSEHOOK_ADDR and LICENSEHOOK_TOKEN
+	c, err := client.DialEnv() // LICENSEHOOK_ADDR and LICENSEHOOK_TOKEN_FILE
 	if err != nil {
 		return err
 	}

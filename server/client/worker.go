@@ -133,9 +133,10 @@ func checkHoldTime(what string, d time.Duration) error {
 
 func (r *run) leaseAndDispatch(ctx context.Context) error {
 	var heldReason string
-	for ahead := 0; ctx.Err() == nil; {
+	// The first poll does not wait, so that a held queue shows in the log at once.
+	for ahead, wait := 0, false; ctx.Err() == nil; wait = true {
 		want := min(cap(r.slots)-len(r.slots)+ahead, maxBatch)
-		reply, err := r.poll(ctx, want)
+		reply, err := r.poll(ctx, want, wait)
 		if err != nil {
 			if ctx.Err() != nil {
 				break
@@ -162,8 +163,8 @@ func (r *run) leaseAndDispatch(ctx context.Context) error {
 	return nil
 }
 
-// poll waits for up to n items, through any outage.
-func (r *run) poll(ctx context.Context, n int) (*pb.LeaseWorkResponse, error) {
+// poll asks for up to n items, through any outage.
+func (r *run) poll(ctx context.Context, n int, wait bool) (*pb.LeaseWorkResponse, error) {
 	var failing bool
 	return retry(ctx, pollWait+callTimeout, func(try context.Context) (*pb.LeaseWorkResponse, error) {
 		began := time.Now()
@@ -175,7 +176,7 @@ func (r *run) poll(ctx context.Context, n int) (*pb.LeaseWorkResponse, error) {
 			Queue: r.Queue, Source: r.Source, Worker: r.Name,
 			MaxItems: int32(n), LeaseDuration: durationpb.New(r.LeaseDuration),
 		}
-		if !failing { // else answer at once, so that the recovery shows in the log
+		if wait && !failing { // else answer at once, so that the recovery shows in the log
 			request.Wait = durationpb.New(pollWait)
 		}
 		reply, err := r.client.Work.LeaseWork(try, request)
