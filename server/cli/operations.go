@@ -19,14 +19,14 @@ func operationsCommand() *cobra.Command {
 		}.list("id", "effect", "reference", "state", "LICENSE=license_id", "ORDER=order_id", "LINE=line_id", "updated_at", "source"),
 		rpc{
 			use: "get ID", short: "Show an operation and its history", method: pb.OperationService_GetOperation_FullMethodName,
-			examples: []string{"licensehook operations get 12"}, arg: "id",
+			examples: []string{"licensehook operations get 1798881377940631"}, arg: "id",
 		}.record(),
 		rpc{
 			use: "resolve ID", short: "Say whether an uncertain effect happened", method: pb.OperationService_ResolveOperation_FullMethodName,
 			long: "Say whether an uncertain effect happened. Look first, where it would show.\nAfter not_performed, a worker performs it again.",
 			examples: []string{
-				`licensehook operations resolve 12 --outcome succeeded --note "it is in the mail log"`,
-				`licensehook operations resolve 12 --outcome not_performed --note "the expiry date did not move"`,
+				`licensehook operations resolve 1798881377940631 --outcome succeeded --note "it is in the mail log"`,
+				`licensehook operations resolve 1798881377940631 --outcome not_performed --note "the expiry date did not move"`,
 			},
 			arg: "id", flags: []fieldFlag{
 				mandatory("outcome", "outcome", "what you found", "succeeded", "not_performed"), evidence,

@@ -20,21 +20,21 @@ func quarantineCommand() *cobra.Command {
 		}.list("id", "reason", "EVENT=event_id", "type", "received_at", "source", "detail"),
 		rpc{
 			use: "get ID", short: "Show an entry", method: pb.QuarantineService_GetQuarantineEntry_FullMethodName,
-			examples: []string{"licensehook quarantine get 7"}, arg: "id",
+			examples: []string{"licensehook quarantine get 1798881304118262"}, arg: "id",
 		}.record(),
 		rpc{
 			use: "body ID", short: "Print an entry's body", method: pb.QuarantineService_GetQuarantineBody_FullMethodName,
-			examples: []string{"licensehook quarantine body 7 > body.json"}, arg: "id",
+			examples: []string{"licensehook quarantine body 1798881304118262 > body.json"}, arg: "id",
 		}.body(),
 		rpc{
 			use: "release ID", short: "Check an entry again and admit it", method: pb.QuarantineService_ReleaseQuarantine_FullMethodName,
 			long:     "Release an entry.\n\n" + releasing,
-			examples: []string{`licensehook quarantine release 7 --note "clock fixed"`},
+			examples: []string{`licensehook quarantine release 1798881304118262 --note "clock fixed"`},
 			arg:      "id", flags: []fieldFlag{optionalNote},
 		}.record(),
 		rpc{
 			use: "dismiss ID", short: "Close an entry without admitting it", method: pb.QuarantineService_DismissQuarantine_FullMethodName,
-			examples: []string{`licensehook quarantine dismiss 7 --note "sandbox event"`},
+			examples: []string{`licensehook quarantine dismiss 1798881304118262 --note "sandbox event"`},
 			arg:      "id", flags: []fieldFlag{optionalNote},
 		}.record(),
 		rpc{

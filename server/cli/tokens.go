@@ -36,12 +36,12 @@ func tokensCommand(more ...*cobra.Command) *cobra.Command {
 		}.record(),
 		rpc{
 			use: "expire ID", short: "Set when a token stops working", method: pb.AccessService_ExpireToken_FullMethodName,
-			examples: []string{`licensehook tokens expire 3 --after 1d --note "replaced by token 4"`},
+			examples: []string{`licensehook tokens expire 1798881221565397 --after 1d --note "replaced by token 1798967621204518"`},
 			arg:      "id", flags: []fieldFlag{optional("after", "after", "how long it still works (default: it stops now)"), optionalNote},
 		}.record(),
 		rpc{
 			use: "revoke ID", short: "Stop a token and its console sign-ins for good", method: pb.AccessService_RevokeToken_FullMethodName,
-			examples: []string{`licensehook tokens revoke 3 --note "laptop lost"`},
+			examples: []string{`licensehook tokens revoke 1798881221565397 --note "laptop lost"`},
 			arg:      "id", flags: []fieldFlag{optionalNote},
 		}.record(),
 	}, more...)...)

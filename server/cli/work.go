@@ -20,18 +20,18 @@ func workCommand() *cobra.Command {
 			"ATTEMPTS=attempt_count", "created_at", "last_error"),
 		rpc{
 			use: "get ID", short: "Show a work item and its attempts", method: pb.WorkService_GetWorkItem_FullMethodName,
-			examples: []string{"licensehook work get 42"}, arg: "id",
+			examples: []string{"licensehook work get 1798881221565397"}, arg: "id",
 		}.record(),
 		rpc{
 			use: "retry ID", short: "Give a dead or cancelled item new attempts, or end its wait for a retry",
 			method:   pb.WorkService_RetryWorkItem_FullMethodName,
-			examples: []string{`licensehook work retry 42 --note "mail server is back"`},
+			examples: []string{`licensehook work retry 1798881221565397 --note "mail server is back"`},
 			arg:      "id", flags: []fieldFlag{optionalNote},
 		}.record(),
 		rpc{
 			use: "cancel ID", short: "Cancel an item that is not done", method: pb.WorkService_CancelWorkItem_FullMethodName,
 			long:     "Cancel an item that is not done. A worker that holds it loses its lease.",
-			examples: []string{`licensehook work cancel 42 --note "test order"`},
+			examples: []string{`licensehook work cancel 1798881221565397 --note "test order"`},
 			arg:      "id", flags: []fieldFlag{optionalNote},
 		}.record(),
 		rpc{
