@@ -65,9 +65,6 @@ next event of an old license makes a worker send its purchase email again.`,
 
 func (im *mappingImport) run() error {
 	dryRun := im.request.DryRun
-	if err := im.surveyIDs(); err != nil {
-		return fmt.Errorf("nothing was written: %w", err)
-	}
 	checked, err := im.pass(true)
 	if err == nil && len(checked.problems) > 0 {
 		return im.refuse(checked)

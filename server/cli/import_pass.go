@@ -15,19 +15,17 @@ import (
 
 const (
 	maxImportRows    = 2_000_000
-	licensePrefix    = "lic_"
 	importBatchRows  = 1000
 	importBatchBytes = 2 << 20 // with one more row of 1 MiB, still under gRPC's limit
 )
 
-// mappingImport reads a file to see the form of its IDs, to check it, and to write it.
-// It holds one batch of rows, and two short hashes for each license.
+// mappingImport reads a file twice: to check it, then to write it. It holds one
+// batch of rows, and two short hashes for each license.
 type mappingImport struct {
 	*session
-	request  *pb.ImportMappingsRequest
-	file     io.ReadSeeker
-	seen     map[rowHash]firstRow // by the hash of the license ID
-	prefixed bool                 // at least half of the license IDs have licensePrefix
+	request *pb.ImportMappingsRequest
+	file    io.ReadSeeker
+	seen    map[rowHash]firstRow // by the hash of the license ID
 
 	lines []int // of the rows in request
 	bytes int
@@ -45,50 +43,18 @@ func hashCells(cells ...string) rowHash {
 	return rowHash(sum[:])
 }
 
-func (im *mappingImport) rewind() (*mappingcsv.Reader, error) {
-	if _, err := im.file.Seek(0, io.SeekStart); err != nil {
-		return nil, err
-	}
-	rows, err := mappingcsv.NewReader(im.file)
-	if err != nil {
-		return nil, exitError{exitUsage, err}
-	}
-	return rows, nil
-}
-
-// surveyIDs sets prefixed. It leaves faults in the rows for the check to report.
-func (im *mappingImport) surveyIDs() error {
-	rows, err := im.rewind()
-	if err != nil {
-		return err
-	}
-	var with, without int
-	for range maxImportRows {
-		row, err := rows.Read()
-		if _, badRow := errors.AsType[*mappingcsv.Problem](err); badRow {
-			continue
-		} else if err != nil {
-			break
-		}
-		if strings.HasPrefix(row[mappingcsv.LicenseID], licensePrefix) {
-			with++
-		} else {
-			without++
-		}
-	}
-	im.prefixed = with > 0 && with >= without
-	return nil
-}
-
 // pass sends every row to the server, in a dry run if checking. Writing stops at the first problem.
 func (im *mappingImport) pass(checking bool) (*importTally, error) {
 	tally, doing := &importTally{}, "Importing"
 	if im.request.DryRun = checking; checking {
 		doing = "Checking"
 	}
-	rows, err := im.rewind()
-	if err != nil {
+	if _, err := im.file.Seek(0, io.SeekStart); err != nil {
 		return tally, err
+	}
+	rows, err := mappingcsv.NewReader(im.file)
+	if err != nil {
+		return tally, exitError{exitUsage, err}
 	}
 	if read, ignored := rows.Columns(); checking && len(ignored) > 0 {
 		im.remark("Reading %s. Ignoring %s.", strings.Join(read, ", "), safeCell(strings.Join(ignored, ", ")))
@@ -109,9 +75,6 @@ func (im *mappingImport) pass(checking bool) (*importTally, error) {
 			tally.reject(problem.Line, problem.Message)
 		case err != nil:
 			return tally, exitError{exitUsage, err}
-		case im.prefixed && !strings.HasPrefix(row[mappingcsv.LicenseID], licensePrefix):
-			tally.reject(rows.Line(), fmt.Sprintf("%.100q does not begin with %s like the other license IDs, so it may be a total or a remark: remove the row, or if it is a license, import it in a separate file",
-				row[mappingcsv.LicenseID], licensePrefix))
 		default:
 			im.add(tally, row, rows.Line())
 		}

@@ -80,8 +80,8 @@ func TestExportRoundTrips(t *testing.T) {
 func TestAFooterIsNoLicense(t *testing.T) {
 	d := newOperatorDesk(t)
 	d.stdin = "License,Order\nlic_1,1001\nTotal,1\n"
-	d.expect(exitUsage, "mappings import -", `line 3: "Total" does not begin with lic_.*separate file`)
+	d.expect(exitUsage, "mappings import -", `line 3: license_id is "Total", which looks like a spreadsheet's total`)
 	d.expect(0, "mappings list", "Nothing found")
-	d.stdin = "License,Order\n17,1001\n18,1002\nlic_1,1003\n"
+	d.stdin = "License,Order\nlic_1,1001\nlic_2,1002\ntotal_17,1003\n"
 	d.expect(0, "mappings import -", "3 new")
 }

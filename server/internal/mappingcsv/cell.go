@@ -54,6 +54,8 @@ func decodeCell(cell string) (text string, suspect bool) {
 
 var textFormula = regexp.MustCompile(`^="([^"]*)"$`)
 
+var footer = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum|count)($|[ :])`)
+
 // invisible returns the first character of text that shows as nothing, or 0.
 func invisible(text string) rune {
 	for _, r := range text {

@@ -126,6 +126,9 @@ func (r *Reader) row(cells []string) (row Row, err error) {
 	if row[LicenseID] == "" {
 		return row, r.problem("license_id is empty")
 	}
+	if footer.MatchString(row[LicenseID]) {
+		return row, r.problem("license_id is %.100q, which looks like a spreadsheet's total: remove the row", row[LicenseID])
+	}
 	if char := invisible(row[LicenseID]); char != 0 {
 		return row, r.problem("license_id holds the invisible character %U, so it would match no license: type the ID again", char)
 	}
