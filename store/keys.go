@@ -55,8 +55,12 @@ func (r *recentKeys) add(from int64, keys []eventKey) {
 		return
 	}
 	for _, k := range keys {
-		r.buckets[bucketOf(k.hash)] = append(r.buckets[bucketOf(k.hash)], k)
-		r.upTo = k.event
+		bucket := &r.buckets[bucketOf(k.hash)]
+		if n := len(*bucket); n == cap(*bucket) {
+			// Left to append, the buckets would hold up to twice the memory that they need.
+			*bucket = append(make([]eventKey, 0, n+n/8+8), *bucket...)
+		}
+		*bucket, r.upTo = append(*bucket, k), k.event
 	}
 }
 

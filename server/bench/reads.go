@@ -24,6 +24,7 @@ var readCalls = strings.Fields(`
 	work work?queue=default work?state=WORK_STATE_WAITING work?state=WORK_STATE_READY work?state=WORK_STATE_LEASED
 	work?state=WORK_STATE_DONE work?state=WORK_STATE_DEAD work?state=WORK_STATE_CANCELLED work?queue=default&state=WORK_STATE_DEAD
 	work?license_id={license}&page_size=3 work?license_id={license}&state=WORK_STATE_DEAD work?event_id={event}
+	work?license_id={license}&state=WORK_STATE_CANCELLED
 
 	licenses licenses?condition=LICENSE_CONDITION_UNMAPPED licenses?condition=LICENSE_CONDITION_STALE
 	licenses?condition=LICENSE_CONDITION_FAILING licenses/{license} licenses/{license}/timeline?page_size=5
