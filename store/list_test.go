@@ -3,6 +3,7 @@ package store_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -194,5 +195,21 @@ func TestALicensesHistoryPagesWhereverItsKeysAre(t *testing.T) {
 			is(w, "items", []any{len(work), work[0].ID, label(work[1]), label(work[120])}, []any{121, replay.ID, "evt_119", "evt_0"})
 			w.restart()
 		}
+	})
+}
+
+func TestABulkActionLeavesAnItemThatFinishedMeanwhile(t *testing.T) {
+	each(t, func(w *world) {
+		w.purchase("evt_1", "lic_1")
+		held := only(w.lease())
+		// Counting is the last read before the action's first transaction.
+		w.db.hook.Store(new(func(s store.Statement) error {
+			if strings.HasPrefix(s.SQL, "SELECT count(*) FROM work_items") && w.db.hook.Swap(nil) != nil {
+				w.complete(held)
+			}
+			return nil
+		}))
+		result := must(w.ActOnItems(ctx, store.Bulk{By: operator}, store.Cancel, store.WorkFilter{LicenseID: "lic_1"}))
+		is(w, "changed, and the item's state", []any{result.Changed, w.item(held.ID).State}, []any{0, store.Done})
 	})
 }

@@ -69,7 +69,8 @@ func (q *session) ofLicense(table, eventColumn string, key Key, within span, n i
 		rows := narrow(where(eventColumn+" > 0 AND "+eventColumn+" = ANY(?)", events).and("source", key.Source).and("license_id", key.ID))
 		ids := column[int64](q, "SELECT id FROM "+table+" WHERE "+rows.where+" AND id + 0 < ?", append(rows.args, within.before)...)
 		if exhausted || len(ids) >= n {
-			return where("id = ANY(?)", ids)
+			// Narrowed again, because a bulk action uses the stream later, when rows may have changed.
+			return narrow(where("id = ANY(?)", ids))
 		}
 	}
 }
