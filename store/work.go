@@ -234,14 +234,13 @@ func (s *Store) ActOnItems(ctx context.Context, b Bulk, action ItemAction, f Wor
 	}
 	var result BulkResult
 	streams, err := readSettled(ctx, s, func(q *session) ([]stream, error) {
-		streams := q.itemStreams(f, Page{Size: wholeHistory})
 		if f.LicenseID == "" && f.EventID == "" {
 			result.Matched = q.counted(CountWork).Where(CountWork, f.Source, f.Queue, f.States...).Sum()
 			// Items move between these states while the action runs, so empty ones count too.
-			streams = q.everyState(f)
-		} else {
-			result.Matched = q.countRows(items.name, streams)
+			return q.everyState(f), nil
 		}
+		streams := q.itemStreams(f, Page{Size: wholeHistory})
+		result.Matched = q.countRows(items.name, streams)
 		return streams, nil
 	})
 	if err != nil || b.DryRun {
