@@ -32,31 +32,11 @@ func openDatabase(ctx context.Context, database string, serve bool, log *slog.Lo
 	return db, err
 }
 
-// OpenStore opens a store for a tool that works beside the server, such as doctor.
+// OpenStore opens a store for a tool that works beside the server, such as doctor. It changes no schema.
 func OpenStore(ctx context.Context, database string, log *slog.Logger) (*store.Store, error) {
 	db, err := OpenDatabase(ctx, database, log)
 	if err != nil {
 		return nil, err
 	}
 	return store.Open(ctx, db, log)
-}
-
-// StoreSettings is the part of the configuration that the store needs.
-func StoreSettings(cfg *config.Config) store.Settings {
-	settings := store.Settings{
-		Sources: map[string]store.SourceSettings{}, Queues: map[string]store.QueueSettings{}, OutageThreshold: cfg.OutageThreshold,
-	}
-	for name, s := range cfg.Sources {
-		settings.Sources[name] = store.SourceSettings{
-			Environment: s.Environment, HasAPIKey: s.APIKey != "", Rate: s.APIRate, FetchTimeout: s.APITimeout,
-			SecondFetchDelay: s.SecondFetchDelay, SweepInterval: s.SweepInterval, StaleAfter: s.StaleAfter, MaxPause: s.MaxPause,
-		}
-	}
-	for name, q := range cfg.Queues {
-		settings.Queues[name] = store.QueueSettings{
-			Events: q.Events, Sources: q.Sources, WaitForMapping: q.WaitForMapping, WaitForState: q.WaitForState,
-			MaxAttempts: int64(q.MaxAttempts), RetryDelay: q.RetryDelay, MaxRetryDelay: q.MaxRetryDelay,
-		}
-	}
-	return settings
 }

@@ -106,6 +106,7 @@ func TestTroubleAndItsEndAreEachAnnouncedOnceWhileTheHeartbeatGoesOn(t *testing.
 }
 
 func TestAStoreThatCannotCommitAnswers503AndNeedsAttention(t *testing.T) {
+	onlyOnSQLite(t)
 	r := newRig(t, func(c *config.Config) { c.Limits.CommitTimeout = 2 * time.Second })
 	other, err := sql.Open("sqlite", string(r.Config.Database)+"?_txlock=immediate&_pragma=busy_timeout(30000)")
 	r.ok(err)

@@ -31,7 +31,7 @@ type rig struct {
 func newRig(t *testing.T, options ...func(*config.Config)) *rig {
 	t.Helper()
 	t.Parallel()
-	return startRig(t, servertest.Start(t, options...))
+	return startRig(t, servertest.Start(t, withDatabase(t, options...)...))
 }
 
 func startRig(t *testing.T, s *servertest.Server) *rig {

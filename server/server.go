@@ -61,6 +61,9 @@ func (s *Server) start(ctx context.Context, cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
+	if err := store.Upgrade(ctx, db, s.log); err != nil {
+		return errors.Join(fmt.Errorf("database %s: %w", cfg.DatabaseName(), err), db.Close())
+	}
 	if s.store, err = store.Open(ctx, db, s.log); err != nil {
 		return fmt.Errorf("database %s: %w", cfg.DatabaseName(), err)
 	}
@@ -68,7 +71,7 @@ func (s *Server) start(ctx context.Context, cfg *config.Config) error {
 	if err := s.listeners.open(cfg, s.log); err != nil {
 		return err
 	}
-	if err := s.store.Serve(ctx, StoreSettings(cfg)); err != nil {
+	if err := s.store.Serve(ctx, cfg.StoreSettings()); err != nil {
 		return err
 	}
 	if err := s.ensureAdminToken(ctx, cfg); err != nil {
@@ -121,7 +124,7 @@ func (s *Server) Reload(ctx context.Context, cfg *config.Config) error {
 		return fmt.Errorf("only a restart can change %s", strings.Join(keys, ", "))
 	}
 	// The store learns of a new source or queue before any delivery can name it.
-	if err := s.store.Configure(ctx, StoreSettings(cfg)); err != nil {
+	if err := s.store.Configure(ctx, cfg.StoreSettings()); err != nil {
 		return err
 	}
 	s.config.Store(cfg)

@@ -21,6 +21,9 @@ func (r *rig) addShop() *simulator.Simulator {
 		source := *c.Sources["default"]
 		source.Environment, source.APIURL, source.APIKey = "live", vendor.URL(), config.Secret(vendor.APIKey())
 		c.Sources["shop"], c.Endpoints["shop"] = &source, &config.Endpoint{Source: "shop", Secrets: []config.Secret{shopSecret}}
+		for _, queue := range c.Queues {
+			queue.Sources = []string{"default", "shop"}
+		}
 	})
 	return vendor
 }

@@ -91,6 +91,7 @@ func TestASandboxDatabaseIsNotServedAsLive(t *testing.T) {
 }
 
 func TestTheFirstStartPutsAnAdminTokenInAPrivateFile(t *testing.T) {
+	onlyOnSQLite(t)
 	r := newRig(t, func(c *config.Config) { c.AdminToken = "" })
 	path := string(r.Config.Database) + ".admin-token"
 	text, err := os.ReadFile(path)

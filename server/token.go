@@ -10,6 +10,7 @@ import (
 	"github.com/licensehook/licensehook/server/internal/auth"
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // ensureAdminToken makes the first token, unless the configuration has one.
@@ -18,8 +19,8 @@ func (s *Server) ensureAdminToken(ctx context.Context, cfg *config.Config) error
 		return nil
 	}
 	secret, hash := auth.NewSecret(auth.TokenPrefix)
-	made, err := s.store.CreateToken(ctx, store.Actor{Name: "first start", Audited: true}, store.NewToken{
-		Token: store.Token{Hash: hash, Name: "admin", Role: auth.Admin}, OnlyFirst: true,
+	made, err := s.store.CreateToken(ctx, model.Actor{Name: "first start", Audited: true}, store.NewToken{
+		Token: model.Token{Hash: hash, Name: "admin", Role: auth.Admin}, OnlyFirst: true,
 		Keep: func() error { return writePrivate(cfg.AdminTokenPath, secret+"\n") },
 	})
 	if err != nil {
@@ -49,7 +50,7 @@ func writePrivate(path, text string) error {
 // RecoverAdminToken makes a new admin token for someone who can open the database.
 func RecoverAdminToken(ctx context.Context, st *store.Store) (string, error) {
 	secret, hash := auth.NewSecret(auth.TokenPrefix)
-	_, err := st.CreateToken(ctx, store.Actor{Name: "tokens recover", Audited: true},
-		store.NewToken{Token: store.Token{Hash: hash, Name: "recovered admin", Role: auth.Admin}})
+	_, err := st.CreateToken(ctx, model.Actor{Name: "tokens recover", Audited: true},
+		store.NewToken{Token: model.Token{Hash: hash, Name: "recovered admin", Role: auth.Admin}})
 	return secret, err
 }

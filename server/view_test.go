@@ -103,12 +103,16 @@ func TestAFailedFetchIsShownAndNeverReadAsAState(t *testing.T) {
 			fresh := fields{"license_id": r.purchase(simulator.License{})}
 			r.await("GetLicense", fresh, fields{"access": "ACCESS_UNKNOWN", "version": 0, "last_error": containing(cause)})
 			r.call("ListWorkItems", fresh).has(fields{"items.0.wait_reason": "WAIT_REASON_LICENSE_STATE", "items.0.wait_detail": containing(cause)})
-			r.needs("VENDOR_FAILING").has(fields{"cause": containing(cause)})
+			// It takes three licenses to show that the fault is the source's. A 404 never does.
+			r.purchase(simulator.License{})
+			if cause != "api_url" {
+				r.needs("VENDOR_FAILING").has(fields{"cause": containing(cause), "critical": true})
+			}
 			r.nothingToLease()
 
 			r.ok(r.Sim.SetSwitches(simulator.Switches{}))
 			r.reload(func(c *config.Config) { *c = *good })
-			r.lease().has(fields{"license.license_id": fresh["license_id"], "license.access": "ACCESS_GRANTED"})
+			r.lease().has(fields{"license.access": "ACCESS_GRANTED"})
 			r.noLongerNeeds("VENDOR_FAILING")
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 	"github.com/licensehook/licensehook/store/sqlite"
 )
 
@@ -36,9 +37,9 @@ func TestYesterdaysBackupIsServedWithCare(t *testing.T) {
 
 		w.vendor["lic_1"] = active
 		r := w.at(onSQLite, path).serve()
-		is(w, "access", r.license("lic_1").Access, store.Unknown)
+		is(w, "access", r.license("lic_1").Access(), model.Unknown)
 		is(w, "sign-in", must(r.FindSignIn(ctx, []byte("cookie"))), nil)
-		is(w, "a known event", r.receive(delivery("evt_1", "license.created", "lic_1")), store.Duplicate)
+		is(w, "a known event", r.receive(delivery("evt_1", "license.created", "lic_1")), model.Duplicate)
 		r.send("evt_2", "ping", "")
 		is(w, "fetches", r.fetchAll(), 2)
 		is(w, "sweep", r.sweep(), []any{"restore", 2, 2, true})
@@ -46,12 +47,12 @@ func TestYesterdaysBackupIsServedWithCare(t *testing.T) {
 		r.serve()
 		is(w, "work before confirming", labels(r.lease()), "")
 		refused(w, failure(r.BeginOperation(ctx, byLicense("lic_1"))), "RESTORE_UNCONFIRMED")
-		is(w, "an effect that the backup knows", decision(r.begin(byLicense("lic_2"))), store.Succeeded)
+		is(w, "an effect that the backup knows", decision(r.begin(byLicense("lic_2"))), model.Succeeded)
 
 		check(r.ConfirmRestore(ctx, operator, "checked the mail log"))
 		refused(w, r.ConfirmRestore(ctx, operator, ""), "NO_RESTORE")
 		l := r.drain()[0]
-		is(w, "work", []any{label(l.Item), l.License.Access, l.License.Version > seen}, []any{"evt_1", store.Granted, true})
+		is(w, "work", []any{label(l.Item), l.License.Access(), l.License.Version > seen}, []any{"evt_1", model.Granted, true})
 		r.checkCounts()
 	})
 }
@@ -71,7 +72,7 @@ func TestABackupUnderLoadIsOneMoment(t *testing.T) {
 		})
 		r := w.at(onSQLite, path).serve()
 		must(r.GetEvent(ctx, key("before")))
-		is(w, "items", len(everything(r.ListWork, store.WorkFilter{})), len(everything(r.ListEvents, store.EventFilter{})))
+		is(w, "items", len(everything(r.ListWork, model.WorkFilter{})), len(everything(r.ListEvents, model.EventFilter{})))
 		r.checkCounts()
 	})
 }
@@ -84,23 +85,23 @@ func (w *world) copyTo(b backend, place string) error {
 		file = target.(*sqlite.DB)
 	}
 	var done, total int64
-	err := store.Copy(ctx, source, target, file.Shapes, func(d, t int64) { done, total = d, t })
+	err := store.Copy(ctx, source, target, file.Tables, func(d, t int64) { done, total = d, t })
 	is(w, "progress at the end", done, total)
 	return errors.Join(err, source.Close(), target.Close())
 }
 
 func (w *world) dump() string {
 	var text strings.Builder
-	for _, item := range everything(w.ListWork, store.WorkFilter{}) {
-		fmt.Fprintln(&text, item.ID, item.State, item.LastError, *item.Event, string(must(w.EventBody(ctx, worker, store.Key{Source: item.Source, ID: item.Event.EventID}))))
+	for _, item := range everything(w.ListWork, model.WorkFilter{}) {
+		fmt.Fprintln(&text, item.ID, item.State, item.LastError, *item.Event, string(must(w.EventBody(ctx, worker, model.Key{Source: item.Source, ID: item.Event.EventID}))))
 	}
-	for _, e := range w.entries(store.EntryOpen) {
+	for _, e := range w.entries(model.EntryOpen) {
 		fmt.Fprintln(&text, *e, string(must(w.EntryBody(ctx, worker, e.ID))))
 	}
-	for _, l := range w.licenses("", store.AnyLicense) {
-		fmt.Fprintln(&text, l.ID, l.Version, l.Access, l.VendorState)
+	for _, l := range w.licenses("", model.AnyLicense) {
+		fmt.Fprintln(&text, l.ID, l.Version, l.Access(), l.VendorState)
 	}
-	for _, op := range everything(w.ListOperations, store.OperationFilter{}) {
+	for _, op := range everything(w.ListOperations, model.OperationFilter{}) {
 		fmt.Fprintln(&text, *op)
 	}
 	fmt.Fprintln(&text, *must(w.FindToken(ctx, []byte("hash"))))
@@ -121,7 +122,7 @@ func TestCopyGoesBothWaysAndOnlyIntoAnEmptyDatabase(t *testing.T) {
 			w = w.at(b, place)
 			w.configure()
 			is(t, "records", w.dump(), want)
-			is(t, "a known event", w.receive(delivery("many_700", "ping", "")), store.Duplicate)
+			is(t, "a known event", w.receive(delivery("many_700", "ping", "")), model.Duplicate)
 			w.checkCounts()
 		}
 		is(t, "a copy is no restore", len(w.lease()), 100)

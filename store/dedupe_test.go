@@ -2,12 +2,12 @@ package store_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
-	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/internal/db"
+	"github.com/licensehook/licensehook/store/model"
 	"github.com/licensehook/licensehook/store/sqlite"
 )
 
@@ -23,21 +23,20 @@ func (w *world) beside() *world {
 	return &second
 }
 
-// Event IDs are indexed late, so each must be known wherever it is on its way from memory to the index.
 func TestAnEventIDIsKnownAfterAnySequenceOfCalls(t *testing.T) {
 	onBoth(t, func(t *testing.T, b backend) {
 		rapid.Check(t, func(t *rapid.T) {
 			w := newWorld(t, b)
 			stores, sent := []*world{w, w.beside()}, 0
-			event := func(n int) *store.Delivery { return delivery(fmt.Sprint("evt_", n), "ping", "") }
+			event := func(n int) *model.Delivery { return delivery(fmt.Sprint("evt_", n), "ping", "") }
 			known := func(w *world, n int) {
 				must(w.GetEvent(ctx, key(event(n).EventID)))
-				is(t, "verdict on a repeat", w.receive(event(n)), store.Duplicate)
+				is(t, "verdict on a repeat", w.receive(event(n)), model.Duplicate)
 			}
 			t.Repeat(map[string]func(*rapid.T){
 				"send": func(t *rapid.T) {
 					w, n := pick(t, stores...), pick(t, 1, 1, 30)
-					together(n, func(i int) { is(t, "verdict", w.receive(event(sent+i)), store.Accepted) })
+					together(n, func(i int) { is(t, "verdict", w.receive(event(sent+i)), model.Accepted) })
 					sent += n
 				},
 				"repeat": func(t *rapid.T) {
@@ -46,28 +45,21 @@ func TestAnEventIDIsKnownAfterAnySequenceOfCalls(t *testing.T) {
 					}
 					known(pick(t, stores...), sent-1-rapid.IntRange(0, sent-1).Draw(t, "age"))
 				},
-				"housekeep": func(t *rapid.T) {
-					w := pick(t, stores...)
-					for range pick(t, 1, 9) {
-						check(w.Housekeep(ctx))
-					}
-				},
 				"roll back": func(t *rapid.T) {
 					w := pick(t, stores...)
-					w.db.intercept(func(s store.Statement) error {
-						if strings.HasPrefix(s.SQL, "INSERT") {
-							return store.ErrUnavailable
+					w.db.intercept(func(s db.Statement) error {
+						if s.Write != nil && s.Write.Table == "bodies" {
+							return model.ErrUnavailable
 						}
 						return nil
 					})
-					_ = w.Housekeep(ctx)
-					is(t, "error", failure(w.Receive(ctx, event(sent))), store.ErrUnavailable)
+					is(t, "error", failure(w.Receive(ctx, event(sent))), model.ErrUnavailable)
 					w.db.intercept(nil)
 				},
 				"lose a reply": func(t *rapid.T) {
 					w := pick(t, stores...)
-					w.db.committed.Store(new(func([]string) error { return store.ErrUnavailable }))
-					is(t, "error", failure(w.Receive(ctx, event(sent))), store.ErrUnavailable)
+					w.db.committed.Store(new(func([]string) error { return model.ErrUnavailable }))
+					is(t, "error", failure(w.Receive(ctx, event(sent))), model.ErrUnavailable)
 					w.db.committed.Store(nil)
 					sent++
 				},
@@ -79,7 +71,7 @@ func TestAnEventIDIsKnownAfterAnySequenceOfCalls(t *testing.T) {
 				},
 			})
 			together(sent, func(n int) { known(stores[n%2], n) })
-			is(t, "events", len(everything(w.ListEvents, store.EventFilter{})), sent)
+			is(t, "events", len(everything(w.ListEvents, model.EventFilter{})), sent)
 		})
 	})
 }

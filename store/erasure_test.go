@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 	"github.com/licensehook/licensehook/store/sqlite"
 )
 
@@ -38,17 +39,17 @@ func TestRemovedDataIsGoneFromTheFiles(t *testing.T) {
 			return []string{"body"}
 		},
 		"erase": func(w *world, leases []*store.Lease) []string {
-			// Only the last erasure of a round scrubs the files, which is the slow part.
-			for i, l := range leases {
-				w.db.skipScrub = i < len(leases)-1
-				must(w.Erase(ctx, operator, key(l.LicenseID), ""))
+			for _, l := range leases {
+				must(w.Erase(ctx, operator, key(l.Event.LicenseID), ""))
 			}
+			// The purge that follows an erasure compacts the file.
+			must(w.Purge(ctx, 1000*day))
 			return []string{"body", "name", "email"}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			on(t, onSQLite, func(t *testing.T) {
-				w := newWorld(t, onSQLite, withQueue(queue, newQueue(false, true, "*")), withSource(func(s *store.SourceSettings) {
+				w := newWorld(t, onSQLite, withQueue(queue, newQueue(false, true, "*")), withSource(func(s *model.SourceSettings) {
 					s.SecondFetchDelay, s.SweepInterval = 0, 1000*day
 				}))
 				random := rand.New(rand.NewPCG(1, 2))
@@ -57,7 +58,7 @@ func TestRemovedDataIsGoneFromTheFiles(t *testing.T) {
 				for round := range rounds {
 					for i := round * perRound; i < (round+1)*perRound; i++ {
 						id, size := fmt.Sprint(i), []int{10, 30, 30, 60, 60, 900}[random.IntN(6)]
-						w.vendor[id] = store.VendorState{Status: "active", CustomerName: "<name:" + id + ">", CustomerEmail: "<email:" + id + ">@example.com"}
+						w.vendor[id] = model.VendorState{Status: "active", CustomerName: "<name:" + id + ">", CustomerEmail: "<email:" + id + ">@example.com"}
 						w.receive(withBody(delivery("evt_"+id, "license.created", id), strings.Repeat("<body:"+id+">", 1+random.IntN(size))))
 					}
 					w.fetchAll()
@@ -67,13 +68,13 @@ func TestRemovedDataIsGoneFromTheFiles(t *testing.T) {
 					leaving, held = held[:len(held)/2], held[len(held)/2:]
 					w.complete(leaving...)
 					for _, kind := range remove(w, leaving) {
-						gone = append(gone, mapped(leaving, func(l *store.Lease) string { return "<" + kind + ":" + l.LicenseID + ">" })...)
+						gone = append(gone, mapped(leaving, func(l *store.Lease) string { return "<" + kind + ":" + l.Event.LicenseID + ">" })...)
 					}
 				}
 				check(w.db.Database.(*sqlite.DB).Check(ctx))
 				found := w.remains()
 				for _, l := range held {
-					is(w, "a kept body is found", found["<body:"+l.LicenseID+">"], true)
+					is(w, "a kept body is found", found["<body:"+l.Event.LicenseID+">"], true)
 				}
 				var left []string
 				for _, m := range gone {

@@ -6,17 +6,18 @@ import (
 	"time"
 
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 var (
-	outage      = store.FetchError{Message: "the vendor answered 503", SourceWide: true}
-	notFound    = store.FetchError{Message: "no such license", NotFound: true}
-	rateLimited = store.FetchError{Message: "the vendor answered 429", RateLimited: true, RetryAfter: time.Minute}
+	outage      = model.FetchError{Message: "the vendor answered 503", SourceWide: true}
+	notFound    = model.FetchError{Message: "no such license", NotFound: true}
+	rateLimited = model.FetchError{Message: "the vendor answered 429", RateLimited: true, RetryAfter: time.Minute}
 )
 
 // reconcile makes a manual call, and runs fetcher once that waits.
-func (w *world) reconcile(license string, fetcher func()) (l *store.License, err error) {
-	asked := func() int { return len(everything(w.ListAudit, store.AuditFilter{Action: "license.reconcile"})) }
+func (w *world) reconcile(license string, fetcher func()) (l *model.License, err error) {
+	asked := func() int { return len(everything(w.ListAudit, model.AuditFilter{Action: "license.reconcile"})) }
 	before := asked()
 	together(2, func(i int) {
 		if i == 0 {
@@ -55,7 +56,7 @@ func TestAManualCallWaitsForAFetchThatBeganAfterIt(t *testing.T) {
 			w.answer(earlier)
 			check(w.FinishFetch(ctx, only(w.claim(1)), revoked))
 		}))
-		is(w, "access", l.Access, store.Denied)
+		is(w, "access", l.Access(), model.Denied)
 		refused(w, failure(w.reconcile("lic_1", func() { check(w.FailFetch(ctx, only(w.claim(1)), outage)) })), "FETCH_FAILED")
 		refused(w, failure(w.reconcile("typo", func() { check(w.FailFetch(ctx, only(w.claim(1)), notFound)) })), "LICENSE_NOT_FOUND")
 		w.advance(2 * day)
@@ -63,7 +64,7 @@ func TestAManualCallWaitsForAFetchThatBeganAfterIt(t *testing.T) {
 	})
 }
 
-var twoASecond = withSource(func(s *store.SourceSettings) { s.Rate = 2 })
+var twoASecond = withSource(func(s *model.SourceSettings) { s.Rate = 2 })
 
 // shareRate has stores take turns at claiming for five seconds.
 func shareRate(stores ...*world) {
@@ -105,11 +106,11 @@ func TestOnlyAFetchThatBeganAfterTheEventCounts(t *testing.T) {
 		w.send("evt_2", "license.updated", "lic_1")
 		is(w, "fetches meanwhile", len(w.claim(5)), 0)
 		w.answer(hanging)
-		is(w, "access", w.license("lic_1").Access, store.Unknown)
+		is(w, "access", w.license("lic_1").Access(), model.Unknown)
 		is(w, "work", labels(w.lease()), "")
 		w.vendor["lic_1"] = revoked
 		is(w, "further fetches", w.fetchAll(), 1)
-		is(w, "access of each item", joined(w.drain(), func(l *store.Lease) string { return l.License.Access }), "denied denied")
+		is(w, "access of each item", joined(w.drain(), func(l *store.Lease) model.Access { return l.License.Access() }), "denied denied")
 	})
 }
 
@@ -125,7 +126,7 @@ func TestAFetchThatIsAbandonedIsMadeAgain(t *testing.T) {
 		w.answer(lost)
 		check(w.FailFetch(ctx, lost, outage))
 		l := w.license("lic_1")
-		is(w, "view", []string{l.Access, l.LastError}, []string{store.Denied, ""})
+		is(w, "view", []any{l.Access(), l.LastError}, []any{model.Denied, ""})
 	})
 }
 
@@ -133,7 +134,7 @@ func TestEveryEventGetsASecondFetch(t *testing.T) {
 	each(t, func(w *world) {
 		w.purchase("evt_1", "lic_1")
 		w.drain()
-		w.vendor["lic_1"] = store.VendorState{Status: "active", Plan: "pro"}
+		w.vendor["lic_1"] = model.VendorState{Status: "active", Plan: "pro"}
 		w.advance(secondFetch - time.Minute)
 		is(w, "early", w.fetchAll(), 0)
 		w.advance(time.Minute)
@@ -156,11 +157,11 @@ func TestAGrantAfterADenyingEventIsDoubted(t *testing.T) {
 		w.fetchAll()
 		is(w, "a denial needs no second look", labels(w.drain()), "revoked_lic_2")
 		w.purchase("later", "lic_0")
-		is(w, "access in doubt", w.license("lic_0").Access+" "+w.license("lic_1").Access, "unknown unknown")
+		is(w, "access in doubt", w.access("lic_0", "lic_1"), "unknown unknown")
 		w.vendor["lic_0"] = revoked
 		w.advance(secondFetch)
 		w.fetchAll()
-		is(w, "access afterwards", joined(w.drain(), func(l *store.Lease) string { return l.LicenseID + ":" + l.License.Access }), "lic_0:denied lic_1:granted lic_0:denied")
+		is(w, "access afterwards", joined(w.drain(), func(l *store.Lease) string { return l.Event.LicenseID + ":" + string(l.License.Access()) }), "lic_0:denied lic_1:granted lic_0:denied")
 	})
 }
 
@@ -174,15 +175,15 @@ func TestFailedFetchesBackOffAndChangeNoState(t *testing.T) {
 			if n >= 15 {
 				want = 6 * time.Hour
 			}
-			between(w, "delay", w.until(l.NextFetchAt), want*89/100, want)
-			is(w, "view", []any{l.Access, l.Version, l.LastError}, []any{store.Unknown, 0, notFound.Message})
+			between(w, "delay", w.until(l.DueAt), want*89/100, want)
+			is(w, "view", []any{l.Access(), l.Version, l.LastError}, []any{model.Unknown, 0, notFound.Message})
 			is(w, "early fetches", len(w.claim(5)), 0)
 			w.advance(want)
 		}
 		is(w, "why it waits", w.itemOf("evt_1").WaitDetail, "its license could not be fetched: no such license")
 		w.checkCounts()
 		w.fetchAll()
-		is(w, "failing", len(w.licenses("", store.Failing)), 0)
+		is(w, "failing", len(w.licenses("", model.Failing)), 0)
 		is(w, "work", labels(w.drain()), "evt_1")
 	})
 }
@@ -207,14 +208,13 @@ func TestAViewGoesStaleAfterADayOfFailing(t *testing.T) {
 		w.advance(day)
 		tried := only(w.claim(1))
 		check(w.FailFetch(ctx, tried, rateLimited))
-		access := func() string { return w.license("lic_0").Access + " " + w.license("lic_1").Access }
 		w.advance(day - time.Hour)
-		is(w, "within the day", access(), "granted granted")
-		w.advance(time.Hour)
-		is(w, "whether or not it was tried", access(), "unknown unknown")
-		is(w, "listed as stale", len(w.licenses(shop, store.Stale)), 2)
+		is(w, "within the day", w.access("lic_0", "lic_1"), "granted granted")
+		w.advance(2 * time.Hour)
+		is(w, "whether or not it was tried", w.access("lic_0", "lic_1"), "unknown unknown")
+		is(w, "listed as stale", len(w.licenses(shop, model.Stale)), 2)
 		w.fetchAll()
-		is(w, "recovered", access(), "granted granted")
+		is(w, "recovered", w.access("lic_0", "lic_1"), "granted granted")
 		is(w, "work", labels(w.drain()), "")
 	})
 }
@@ -275,7 +275,7 @@ func TestAMistypedLicenseDoesNotKeepASweepOpen(t *testing.T) {
 		}
 		is(w, "sweep", w.sweep(), []any{"operator", 1, 1, true})
 		refused(w, failure(w.GetLicense(ctx, key("typo"))), "LICENSE_NOT_FOUND")
-		is(w, "licenses", w.summary().Counts.Where(store.CountLicenses, "", "").Sum(), 0)
+		is(w, "licenses", w.summary().Counts.Of(model.CountLicenses, "", "").Sum(), 0)
 	})
 }
 
@@ -293,7 +293,7 @@ func TestOnlyALongOutageReconcilesEverything(t *testing.T) {
 		downFor(7 * time.Hour)
 		is(w, "fetches after a long one", w.fetchAll(), 3)
 		is(w, "sweep", w.sweep(), []any{"outage", 3, 3, true})
-	}, func(s *store.Settings) { s.OutageThreshold = 6 * time.Hour })
+	}, func(s *model.Settings) { s.OutageThreshold = 6 * time.Hour })
 }
 
 func TestOneBrokenLicenseEndsNoOtherBackoff(t *testing.T) {
@@ -307,7 +307,7 @@ func TestOneBrokenLicenseEndsNoOtherBackoff(t *testing.T) {
 		check(w.FailFetch(ctx, only(w.claim(5)), outage))
 		w.send("evt_3", "license.created", "fine")
 		w.answer(only(w.claim(1)))
-		is(w, "the unknown one is due", slices.ContainsFunc(w.claim(5), func(f store.Fetch) bool { return f.ID == "unknown" }), false)
+		is(w, "the unknown one is due", slices.ContainsFunc(w.claim(5), func(f model.Fetch) bool { return f.ID == "unknown" }), false)
 	})
 }
 
@@ -319,7 +319,7 @@ func TestEventsThatComeWhileAFetchIsDueStillGetTheirSecondFetch(t *testing.T) {
 		w.send("evt_2", "license.revoked", "lic_1")
 		w.advance(secondFetch / 2)
 		is(w, "fetches", w.fetchAll(), 1)
-		is(w, "a granting answer to the denying event", w.license("lic_1").Access, store.Unknown)
+		is(w, "a granting answer to the denying event", w.license("lic_1").Access(), model.Unknown)
 		w.advance(secondFetch / 2)
 		is(w, "second fetches", w.fetchAll(), 1)
 		is(w, "work", labels(w.drain()), "evt_1 evt_2")

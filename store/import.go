@@ -1,15 +1,20 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+
+	"github.com/licensehook/licensehook/store/internal/db"
+	"github.com/licensehook/licensehook/store/internal/ledger"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // Import is one batch of existing orders, each row for a different license.
 type Import struct {
 	Bulk
 	Source  string
-	Rows    []Mapping
+	Rows    []model.Mapping
 	Replace bool
 	// DoneEffects are recorded as having happened, once, for each license.
 	DoneEffects []string
@@ -24,82 +29,85 @@ type Imported struct {
 
 // ImportMappings writes all of a batch or none.
 func (s *Store) ImportMappings(ctx context.Context, in Import) (Imported, error) {
-	keys := collect(in.Rows, func(m Mapping) Key { return Key{in.Source, m.LicenseID} })
 	if in.DryRun {
-		return read(ctx, s, func(q *session) (Imported, error) { return in.compare(keys, q.mappings(keys)), nil })
+		result, _, err := s.read(ctx).compareImport(in)
+		return result, err
 	}
 	return update(ctx, s, func(t *tx) (Imported, error) {
-		found := t.mappings(keys)
-		result := in.compare(keys, found)
-		if len(result.Problems) > 0 {
-			return result, nil
+		result, rows, err := t.compareImport(in)
+		if err != nil || len(result.Problems) > 0 {
+			return result, err
 		}
-		var added []*Mapping
-		all := make([]*Mapping, len(keys))
-		for i, key := range keys {
-			if all[i] = found[key]; all[i] == nil {
-				all[i] = &Mapping{Source: key.Source, LicenseID: key.ID, Owner: in.Rows[i].Owner}
-				added = append(added, all[i])
-			} else if owner := in.owner(i, all[i]); owner != all[i].Owner {
-				t.replaceMapping(all[i], owner)
+		var changed []newOwner
+		var links []db.Statement
+		for _, row := range rows {
+			if row.mapping.ID == 0 || row.mapping.Owner != row.owner {
+				changed, links = append(changed, row), append(links, ledger.Link(row.mapping))
 			}
 		}
-		t.addMappings(added, true)
-		for _, effect := range in.DoneEffects {
-			t.recordDone(in.By, all, effect)
+		if err := t.Run(links...); err != nil {
+			return result, err
 		}
-		t.audit(in.By, AuditEntry{Action: "mapping.import", Source: in.Source, Note: in.Note,
+		if err := t.setOwners(changed, true); err != nil {
+			return result, err
+		}
+		for _, effect := range in.DoneEffects {
+			if err := t.recordDone(in.By, each(rows, func(row newOwner) *model.Mapping { return row.mapping }), effect); err != nil {
+				return result, err
+			}
+		}
+		return result, t.audit(in.By, model.AuditEntry{Action: "mapping.import", Source: in.Source, Note: in.Note,
 			Detail: fmt.Sprintf("%d created, %d replaced, %d unchanged; done effects %q", result.Created, result.Replaced, result.Unchanged, in.DoneEffects)})
-		return result, nil
 	})
 }
 
-// owner is what a row says, keeping the old note where it has none: most files have no such column.
-func (in Import) owner(row int, old *Mapping) Owner {
-	owner := in.Rows[row].Owner
-	if owner.Note == "" {
-		owner.Note = old.Note
+// compareImport holds each row against the license's mapping.
+func (q *session) compareImport(in Import) (result Imported, rows []newOwner, err error) {
+	found, err := q.mappingsOf(each(in.Rows, func(m model.Mapping) string { return m.LicenseID })...)
+	if err != nil {
+		return result, nil, err
 	}
-	return owner
-}
-
-func (in Import) compare(keys []Key, found map[Key]*Mapping) Imported {
-	result := Imported{Problems: map[int]string{}}
-	for i, key := range keys {
-		switch old := found[key]; {
-		case old == nil:
+	result.Problems = map[int]string{}
+	for i, row := range in.Rows {
+		m := cmp.Or(found[model.Key{Source: in.Source, ID: row.LicenseID}], &model.Mapping{Source: in.Source, LicenseID: row.LicenseID})
+		// Most files have no column for notes, and should not wipe them.
+		row.Note = cmp.Or(row.Note, m.Note)
+		switch {
+		case m.ID == 0:
 			result.Created++
-		case old.Owner == in.owner(i, old):
+		case m.Owner == row.Owner:
 			result.Unchanged++
 		case in.Replace:
 			result.Replaced++
 		default:
-			result.Problems[i] = old.exists().Error()
+			result.Problems[i] = m.ErrExists().Error()
 		}
+		rows = append(rows, newOwner{m, row.Owner})
 	}
-	return result
+	return result, rows, nil
 }
 
-// recordDone records an effect as done for each license that has no word on it yet,
-// or only that it was not performed.
-func (t *tx) recordDone(by Actor, all []*Mapping, effect string) {
-	if len(all) == 0 {
-		return
+// recordDone records an effect as done for each license that has no word on it yet, or only that it may be begun.
+func (t *tx) recordDone(by model.Actor, mappings []*model.Mapping, name string) error {
+	known, err := ledger.OwnOfLicenses(model.Effect{Name: name}, each(mappings, func(m *model.Mapping) string { return m.LicenseID })...).All(t.Session)
+	if err != nil {
+		return err
 	}
-	var known []*Operation
-	t.query(operations.into(&known, "source = ? AND license_id = ANY(?) AND effect = ? AND reference = ''",
-		all[0].Source, collect(all, func(m *Mapping) string { return m.LicenseID }), effect))
-	byLicense := index(known, func(op *Operation) string { return op.LicenseID })
-	var made []*Operation
-	for _, m := range all {
-		switch op := byLicense[m.LicenseID]; {
-		case op == nil:
-			made = append(made, &Operation{
-				Source: m.Source, Effect: effect, LicenseID: m.LicenseID, OrderID: m.OrderID, LineID: m.LineID, State: Succeeded,
-			})
-		case op.open():
-			t.changeOperation(op, Step{What: "imported as done", Actor: by.Name}, func() { op.State, op.token = Succeeded, 0 })
+	own := map[model.Key][]*model.Operation{}
+	for _, op := range known {
+		key := model.Key{Source: op.Source, ID: op.LicenseID}
+		own[key] = append(own[key], op)
+	}
+	var open []*model.Operation
+	effects := map[*model.Operation]model.Effect{}
+	for _, m := range mappings {
+		effect := model.Effect{Source: m.Source, Name: name, LicenseID: m.LicenseID, OrderID: m.OrderID, LineID: m.LineID}
+		if op := effect.Operation(own[m.Key()]); op.Open() {
+			open, effects[op] = append(open, op), effect
 		}
 	}
-	t.addOperations(Step{What: "imported as done", Actor: by.Name}, made...)
+	return t.changeOperations(open, func(op *model.Operation) model.Step {
+		op.Record(effects[op])
+		return model.Step{What: "imported as done", Actor: by.Name}
+	})
 }

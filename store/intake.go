@@ -1,143 +1,166 @@
 package store
 
 import (
-	"bytes"
 	"context"
+	"slices"
+
+	"github.com/licensehook/licensehook/store/internal/db"
+	"github.com/licensehook/licensehook/store/internal/inbox"
+	"github.com/licensehook/licensehook/store/internal/license"
+	"github.com/licensehook/licensehook/store/model"
 )
 
-// Delivery is an authentic body, with what the ingress made of it.
-type Delivery struct {
-	Source, Endpoint string
-	Body             []byte
-	// Hash is the body's SHA-256.
-	Hash []byte
-	// EventID, Type and LicenseID are empty where the body has none to read.
-	EventID, Type, LicenseID string
-	// Denying marks an event that announces the end of access.
-	Denying bool
-	// Reason, if set, is the first check that the delivery failed, and Detail says how.
-	Reason, Detail string
-	// ClockOffset is in seconds.
-	ClockOffset int64
+// arrival is a delivery on its way through the writer.
+type arrival struct {
+	*model.Delivery
+	verdict model.Verdict
 }
 
-// Verdict is what became of a delivery: Accepted, Duplicate or a quarantine reason.
-type Verdict = string
-
-// The verdicts on a delivery whose bytes are now in the inbox.
-const (
-	Accepted  = "accepted"
-	Duplicate = "duplicate"
-)
-
-// maxReceipts bounds the deliveries that are listed for an event. All are counted.
-const maxReceipts = 20
-
-var (
-	insertBodies   = newRowsSQL("INSERT INTO bodies (id, body) VALUES ...", placeholders(2))
-	insertReceipts = newRowsSQL("INSERT INTO receipts (event, id, endpoint) VALUES ...", placeholders(3))
-)
+// A delivery's sender cannot wait, and its retry is a harmless duplicate.
+var receiving = &db.Joint[*tx, *arrival]{Run: (*tx).receive, Impatient: true}
 
 // Receive stores a delivery as an event with its work items, as a receipt, or
 // in quarantine. It returns a verdict only once that is on disk.
-func (s *Store) Receive(ctx context.Context, d *Delivery) (Verdict, error) {
-	r := &request{delivery: d}
-	if err := s.submit(ctx, r); err != nil {
+func (s *Store) Receive(ctx context.Context, d *model.Delivery) (model.Verdict, error) {
+	a := &arrival{Delivery: d}
+	if err := receiving.Do(ctx, s.writer, a, len(d.Body)); err != nil {
 		return "", err
 	}
-	return r.verdict, nil
+	return a.verdict, nil
 }
 
-// admit is the path to the answer, so it only appends. What an event means for
-// its license is left to settle, which runs before anything can depend on it.
-func (t *tx) admit(deliveries []*Delivery) []Verdict {
-	if len(deliveries) == 0 {
-		return nil
+// receive does all that a batch's deliveries call for. Nothing is left for a later transaction.
+func (t *tx) receive(arrivals []*arrival) error {
+	in, err := t.newIntake(arrivals)
+	if err != nil {
+		return err
 	}
-	known := t.findEvents(collect(deliveries, func(d *Delivery) Key { return Key{d.Source, d.EventID} }))
-	verdicts := make([]Verdict, len(deliveries))
-	var added []*Event
-	var repeated []edit[Event]
-	var bodies, receipts []any
-	for i, d := range deliveries {
-		event := known[Key{d.Source, d.EventID}]
-		switch {
-		case d.Reason != "" && (d.Reason != NoLicenseID || event == nil):
-			verdicts[i] = d.Reason
-		case event == nil:
-			verdicts[i] = Accepted
-			event = &Event{
-				ID: t.newID(), Source: d.Source, EventID: d.EventID, Type: d.Type, LicenseID: d.LicenseID, denying: d.Denying,
-				Endpoint: d.Endpoint, ReceivedAt: t.now, ReceiptCount: 1, Size: int64(len(d.Body)), Hash: d.Hash,
-			}
-			known[event.key()] = event
-			added, bodies = append(added, event), append(bodies, event.ID, d.Body)
-		case bytes.Equal(event.Hash, d.Hash):
-			verdicts[i] = Duplicate
-			before := *event
-			event.ReceiptCount++
-			repeated = append(repeated, edit[Event]{&before, event})
-			if event.ReceiptCount <= maxReceipts {
-				receipts = append(receipts, event.ID, t.newID(), d.Endpoint)
-			}
-		default:
-			verdicts[i] = Conflict
+	for _, a := range arrivals {
+		stored := in.events[a.EventKey()]
+		switch a.verdict = a.Verdict(stored); a.verdict {
+		case model.Accepted:
+			in.accept(a.Delivery)
+		case model.Duplicate:
+			in.repeat(a.Delivery, stored)
 		}
 	}
-	t.closeAccepted(added)
-	t.addEvents(added)
-	t.execRows(insertBodies, bodies)
-	t.execRows(insertReceipts, receipts)
-	events.update(t.session, repeated...)
-	for i, d := range deliveries {
-		event := known[Key{d.Source, d.EventID}]
-		if event == nil || !bytes.Equal(event.Hash, d.Hash) {
-			t.quarantine(d, verdicts[i], event)
+	if err := in.save(); err != nil {
+		return err
+	}
+	for _, a := range arrivals {
+		// Bytes that are in the inbox need no entry, whatever was wrong with this delivery of them.
+		if stored := in.events[a.EventKey()]; !a.IsCopyOf(stored) {
+			if err := t.quarantine(a.Delivery, a.verdict, stored); err != nil {
+				return err
+			}
 		}
 	}
-	return verdicts
+	return nil
 }
 
-// addEvents stores new events with an item for each queue that takes them.
-func (t *tx) addEvents(added []*Event) {
-	if len(added) == 0 {
-		return
+// intake gathers the records of a batch's deliveries, so that each table takes one statement.
+type intake struct {
+	*tx
+	// What the deliveries name, including what they have added so far.
+	events   map[model.Key]*model.Event
+	licenses map[model.Key]*model.License
+	// entries are keyed by their source and hash.
+	entries map[model.Key]*model.Entry
+
+	newEvents, repeated []*model.Event
+	bodies              []*model.Body
+	receipts            []*model.Receipt
+	items               []*model.Item
+	closedEntries       []*model.Entry
+	// prompted are the licenses with new events, and mayMove those of them whose lanes need a look.
+	prompted, mayMove []*model.License
+}
+
+func (t *tx) newIntake(arrivals []*arrival) (*intake, error) {
+	var events []*model.Event
+	var licenses []*model.License
+	var entries []*model.Entry
+	err := t.Run(
+		inbox.EventsNamed(distinct(arrivals, func(a *arrival) string { return a.EventID })...).Into(&events),
+		license.Named(distinct(arrivals, func(a *arrival) string { return a.LicenseID })...).Into(&licenses),
+		inbox.EntriesWithHash(each(arrivals, func(a *arrival) []byte { return a.Hash })...).Into(&entries),
+	)
+	return &intake{
+		tx:       t,
+		events:   index(events, (*model.Event).Key),
+		licenses: index(t.upToNow(licenses), (*model.License).Key),
+		entries:  index(entries, func(e *model.Entry) model.Key { return model.Key{Source: e.Source, ID: string(e.Hash)} }),
+	}, err
+}
+
+// accept makes an event of a delivery, with an item for each queue that takes it.
+func (in *intake) accept(d *model.Delivery) {
+	l := in.licenses[d.LicenseKey()]
+	if l == nil && d.LicenseID != "" {
+		l = model.NewLicense(in.newID(), d.LicenseKey(), in.now)
+		in.licenses[d.LicenseKey()] = l
 	}
-	made := make([]*Item, 0, len(added))
-	for _, event := range added {
-		for _, name := range t.settings.queueNames {
-			queue := t.settings.Queues[name]
-			if !queue.takes(event.Source, event.Type) {
-				continue
-			}
-			item := &Item{Queue: name, Source: event.Source, LicenseID: event.LicenseID, event: event.ID, State: Ready}
-			if event.LicenseID != "" && (queue.WaitForState || queue.WaitForMapping) {
-				item.State = Waiting
-			}
-			if item.State == Ready || !queue.WaitForState {
-				// The lease that this wakes settles the event, which readies a waiting item if it is mapped.
-				t.wake(queueTopic(name))
-			}
-			item.ID = t.newID()
-			made = append(made, item)
+	event := model.NewEvent(in.newID(), d, in.now)
+	if l != nil {
+		event.LicenseRow = l.ID
+		l.NoteEvent(event.ID, d, in.settings.Source(d.Source), in.now)
+		in.prompted = append(in.prompted, l)
+	}
+	in.events[event.Key()] = event
+	in.newEvents = append(in.newEvents, event)
+	in.bodies = append(in.bodies, &model.Body{ID: event.ID, Bytes: d.Body})
+	in.counts[event.Counter()]++
+
+	for _, stored := range in.queues {
+		if queue := in.queue(stored.Name); queue.Takes(d.Source, d.Type) {
+			in.items = append(in.items, model.NewItem(in.newID(), stored.Name, event, in.now))
+			in.noteItemOf(l, queue)
 		}
-		if event.LicenseID != "" {
-			t.wake(fetchTopic(event.Source))
-		}
 	}
-	events.insert(t.session, added...)
-	items.insert(t.session, made...)
-	from, keys := t.lastEvent, make([]eventKey, 0, 2*len(added))
-	for _, event := range added {
-		keys = appendKeys(keys, event)
+	if e := in.entries[model.Key{Source: d.Source, ID: string(d.Hash)}]; e != nil && e.State == model.EntryOpen {
+		in.counts[e.Counter()]--
+		e.Admit(model.EntryAccepted, d, "", in.now)
+		in.counts[e.Counter()]++
+		in.closedEntries = append(in.closedEntries, e)
 	}
-	t.onCommit(func() { t.recent.add(from, keys) })
-	t.lastEvent = added[len(added)-1].ID
-	if len(made) > 0 || t.lastEvent == t.state.lastID {
-		// The next transaction finds the last id among the events and items.
-		t.stored.lastID = t.state.lastID
+}
+
+// noteItemOf spares the usual item a look at its lane: the event has made the view stale, so it can only wait.
+func (in *intake) noteItemOf(l *model.License, queue model.QueueSettings) {
+	switch {
+	case l == nil:
+	case l.Stale && queue.WaitForState:
+		l.NoteWorkWaits(true, in.now)
+	default:
+		in.mayMove = append(in.mayMove, l)
 	}
-	if t.store.unsettled.Add(int64(len(added))) >= settleEvery {
-		t.store.hurryUp()
+}
+
+// repeat counts another delivery of an event's bytes.
+func (in *intake) repeat(d *model.Delivery, event *model.Event) {
+	event.ReceiptCount++
+	in.repeated = append(in.repeated, event)
+	if event.ReceiptCount <= model.MaxReceipts {
+		in.receipts = append(in.receipts, &model.Receipt{EventRow: event.ID, ID: in.newID(), At: in.now, Endpoint: d.Endpoint})
 	}
+}
+
+func (in *intake) save() error {
+	return in.saveWithLanes(withoutRepeats(in.prompted), in.mayMove,
+		inbox.AddEvents(in.newEvents),
+		inbox.AddBodies(in.bodies...),
+		inbox.SaveReceiptCounts(withoutRepeats(in.repeated)),
+		inbox.AddReceipts(in.receipts),
+		inbox.SaveEntries(in.closedEntries...),
+		in.addItems(in.items...),
+	)
+}
+
+func withoutRepeats[T comparable](all []T) []T {
+	seen := make(map[T]bool, len(all))
+	return slices.DeleteFunc(all, func(one T) bool {
+		repeat := seen[one]
+		seen[one] = true
+		return repeat
+	})
 }

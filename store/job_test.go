@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 func (w *world) runsJob() (ran bool) {
@@ -56,8 +56,8 @@ func TestAFailedOrInterruptedJobRunsAgainSoon(t *testing.T) {
 
 func TestNoticesAreReplacedAndRemoved(t *testing.T) {
 	each(t, func(w *world) {
-		gone := store.Notice{Name: "a", Title: "Dead work", GoneSince: 5}
-		for _, n := range []store.Notice{{Name: "a", Title: "Dead work"}, {Name: "b", Title: "Outage"}, gone, {Name: "b"}} {
+		gone := model.Notice{Name: "a", Title: "Dead work", GoneSince: 5}
+		for _, n := range []model.Notice{{Name: "a", Title: "Dead work"}, {Name: "b", Title: "Outage"}, gone, {Name: "b"}} {
 			check(w.PutNotice(ctx, n))
 		}
 		is(w, "notice", *only(must(w.Notices(ctx))), gone)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 var noWaits = withQueue(queue, newQueue(false, false, "*"))
@@ -24,11 +25,11 @@ func TestLeasesGoOldestFirstAndOnePerLicense(t *testing.T) {
 		is(w, "the rest", labels(w.lease()), "theirs x y")
 		is(w, "another queue", labels(w.leaseFrom("second", 2)), "a1 b1")
 
-		w.fail(first[0], store.Failure{RetryAfter: new(day)})
+		w.fail(first[0], model.Failure{RetryAfter: new(day)})
 		next := w.lease()
 		is(w, "after a failure", labels(next), "a2")
 		w.complete(next...)
-		w.act(store.Cancel, w.itemOf("a3").ID)
+		w.act(model.Cancel, w.itemOf("a3").ID)
 		next = w.lease()
 		is(w, "after the next in line is cancelled", labels(next), "a4")
 		must(w.HandBackWork(ctx, worker, tokens(next...)))
@@ -52,22 +53,22 @@ func TestAReplacedTokenChangesNothing(t *testing.T) {
 		a := only(w.lease())
 		w.advance(leaseTime)
 		b := only(w.lease())
-		allLost := func(by store.Actor, stale ...string) {
+		allLost := func(by model.Actor, stale ...string) {
 			w.Helper()
 			is(w, "complete", must(w.CompleteWork(ctx, by, stale)), stale)
-			is(w, "fail", must(w.FailWork(ctx, by, stale, store.Failure{Permanent: true})), stale)
+			is(w, "fail", must(w.FailWork(ctx, by, stale, model.Failure{Permanent: true})), stale)
 			is(w, "extend", must(w.ExtendWork(ctx, by, stale, day)), stale)
 			is(w, "hand back", must(w.HandBackWork(ctx, by, stale)), stale)
 		}
 		id, _, _ := strings.Cut(b.Token, ".")
 		allLost(worker, a.Token, "", "nonsense", id+".0")
-		allLost(store.Actor{Source: other}, b.Token)
-		allLost(store.Actor{Queues: []string{"another"}}, b.Token)
+		allLost(model.Actor{Source: other}, b.Token)
+		allLost(model.Actor{Queues: []string{"another"}}, b.Token)
 		w.complete(b, b)
 		w.complete(b)
 		allLost(worker, a.Token)
-		is(w, "failing what is done", must(w.FailWork(ctx, worker, tokens(b), store.Failure{})), tokens(b))
-		is(w, "attempts", joined(w.item(a.ID).Attempts, func(a *store.Attempt) string { return a.Worker + ":" + a.Outcome }), "w1:expired w1:done")
+		is(w, "failing what is done", must(w.FailWork(ctx, worker, tokens(b), model.Failure{})), tokens(b))
+		is(w, "attempts", joined(w.item(a.ID).Attempts, func(a *model.Attempt) string { return a.Worker + ":" + a.Outcome }), "w1:expired w1:done")
 	})
 }
 
@@ -77,9 +78,9 @@ func TestALeaseCanBeExtendedAndCompletedLate(t *testing.T) {
 		l := only(w.lease())
 		must(w.ExtendWork(ctx, worker, tokens(l), 3*leaseTime))
 		w.advance(2 * leaseTime)
-		is(w, "extended", w.item(l.ID).State, store.Leased)
+		is(w, "extended", w.item(l.ID).State, model.Leased)
 		w.advance(leaseTime)
-		is(w, "run out", w.item(l.ID).State, store.Ready)
+		is(w, "run out", w.item(l.ID).State, model.Ready)
 		w.complete(l)
 		is(w, "left", labels(w.lease()), "")
 	})
@@ -93,19 +94,19 @@ func TestAFailingItemDiesAfterTwentyAttemptsInAboutThreeDays(t *testing.T) {
 			must(w.HandBackWork(ctx, worker, tokens(only(w.lease()))))
 			l := only(w.lease())
 			is(w, "attempt", l.AttemptCount, attempt)
-			w.fail(l, store.Failure{Error: fmt.Sprint("error ", attempt)})
+			w.fail(l, model.Failure{Error: fmt.Sprint("error ", attempt)})
 			is(w, "leased early", labels(w.lease()), "")
 			w.advance(max(0, w.until(w.item(id).DueAt)))
 		}
 		between(w, "time to die", -w.until(start), 64*time.Hour, 73*time.Hour)
 		item := w.item(id)
-		is(w, "item", []any{item.State, len(item.Attempts), item.Attempts[0].Error, item.LastError}, []any{store.Dead, 20, "error 1", "error 20"})
-		w.act(store.Retry, id)
+		is(w, "item", []any{item.State, len(item.Attempts), item.Attempts[0].Error, item.LastError}, []any{model.Dead, 20, "error 1", "error 20"})
+		w.act(model.Retry, id)
 		l := only(w.lease())
 		is(w, "attempt after a retry", l.AttemptCount, 1)
-		refused(w, failure(w.ActOnItem(ctx, operator, store.Retry, id, "")), "WRONG_STATE")
-		w.fail(l, store.Failure{Permanent: true})
-		is(w, "after a permanent failure", w.item(id).State, store.Dead)
+		refused(w, failure(w.ActOnItem(ctx, operator, store.Action{ItemAction: model.Retry}, id, "")), "WRONG_STATE")
+		w.fail(l, model.Failure{Permanent: true})
+		is(w, "after a permanent failure", w.item(id).State, model.Dead)
 	})
 }
 
@@ -116,7 +117,7 @@ func TestAnItemThatKillsItsWorkerDies(t *testing.T) {
 			only(w.lease())
 			w.advance(day)
 		}
-		is(w, "state", w.itemOf("evt_1").State, store.Dead)
+		is(w, "state", w.itemOf("evt_1").State, model.Dead)
 	})
 }
 
@@ -147,13 +148,13 @@ func TestRevivedItemsFollowTheirLicense(t *testing.T) {
 	each(t, func(w *world) {
 		w.purchase("evt_1", "lic_1")
 		dead := only(w.lease())
-		w.fail(dead, store.Failure{Permanent: true})
+		w.fail(dead, model.Failure{Permanent: true})
 		w.purchase("evt_2", "lic_1")
 		w.drain()
 		w.refetch("lic_1", active)
 		w.send("evt_3", "license.renewed", "lic_1")
-		w.act(store.Retry, dead.ID)
-		is(w, "a replay while stale", must(w.Replay(ctx, operator, key("evt_2"), queue, "")).WaitReason, store.WaitState)
+		w.act(model.Retry, dead.ID)
+		is(w, "a replay while stale", must(w.Replay(ctx, operator, key("evt_2"), queue, "")).WaitReason, model.WaitState)
 		is(w, "while stale", labels(w.lease()), "")
 		w.fetchAll()
 		is(w, "once fetched", labels(w.drain()), "evt_1 evt_3 evt_2")

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 const (
@@ -12,50 +13,50 @@ const (
 	holdTime = 30 * time.Minute
 )
 
-func byLicense(license string) store.Begin {
-	return store.Begin{By: worker, Duration: holdTime, Effect: store.Effect{Source: shop, Name: "email", LicenseID: license}}
+func byLicense(license string) model.Begin {
+	return model.Begin{By: worker, Duration: holdTime, Effect: model.Effect{Source: shop, Name: "email", LicenseID: license}}
 }
 
 // byOrder names the effect by the order line that put maps the license to.
-func byOrder(license string) store.Begin {
+func byOrder(license string) model.Begin {
 	b, o := byLicense(""), owner(license)
 	b.OrderID, b.LineID, b.CustomerID = o.OrderID, o.LineID, o.CustomerID
 	return b
 }
 
-func decision(b store.Begun) string {
+func decision(b store.Begun) model.OperationState {
 	if b.Token != "" {
 		return proceed
 	}
 	return b.State
 }
 
-func (w *world) begin(b store.Begin) store.Begun { return must(w.BeginOperation(ctx, b)) }
+func (w *world) begin(b model.Begin) store.Begun { return must(w.BeginOperation(ctx, b)) }
 
-func (w *world) finish(b store.Begun, o store.Outcome) (lost bool) {
+func (w *world) finish(b store.Begun, o model.Outcome) (lost bool) {
 	_, lost, err := w.FinishOperation(ctx, worker, b.Token, o)
 	return must(lost, err)
 }
 
 var (
-	succeeded    = store.Outcome{State: store.Succeeded, Result: "sent"}
-	notPerformed = store.Outcome{State: store.NotPerformed}
-	unknown      = store.Outcome{State: store.Uncertain}
+	succeeded    = model.Outcome{State: model.Succeeded, Result: "sent"}
+	notPerformed = model.Outcome{State: model.NotPerformed}
+	unknown      = model.Outcome{State: model.Uncertain}
 )
 
 // raceToBegin begins one effect many times at once, under both of its names.
 func raceToBegin(stores ...*world) {
 	w := stores[0]
 	w.put("lic_1")
-	decisions := make([]string, 20)
+	decisions := make([]model.OperationState, 20)
 	together(20, func(i int) {
-		decisions[i] = decision(stores[i/2%len(stores)].begin([]store.Begin{byLicense("lic_1"), byOrder("lic_1")}[i%2]))
+		decisions[i] = decision(stores[i/2%len(stores)].begin([]model.Begin{byLicense("lic_1"), byOrder("lic_1")}[i%2]))
 	})
-	counted := map[string]int{}
+	counted := map[model.OperationState]int{}
 	for _, d := range decisions {
 		counted[d]++
 	}
-	is(w, "decisions", counted, map[string]int{proceed: 1, store.Held: 19})
+	is(w, "decisions", counted, map[model.OperationState]int{proceed: 1, model.Held: 19})
 }
 
 func TestOneOfManyCallersProceeds(t *testing.T) { each(t, func(w *world) { raceToBegin(w) }) }
@@ -70,12 +71,12 @@ func TestAnEffectRunsOncePerReference(t *testing.T) {
 		is(w, "lost", []bool{w.finish(second, succeeded), w.finish(second, succeeded), w.finish(second, notPerformed)}, []bool{false, false, true})
 		w.restart()
 		done := w.begin(b)
-		is(w, "again", []string{decision(done), done.Result}, []string{store.Succeeded, "sent"})
+		is(w, "again", []any{decision(done), done.Result}, []any{model.Succeeded, "sent"})
 		b.Reference = "next year's invoice"
 		is(w, "another reference", decision(w.begin(b)), proceed)
 		b.OrderID = "another order"
 		refused(w, failure(w.BeginOperation(ctx, b)), "MAPPING_DIFFERS")
-		refused(w, failure(w.ExtendOperation(ctx, store.Actor{Source: other}, second.Token, day)), "TOKEN_NOT_FOUND")
+		refused(w, failure(w.ExtendOperation(ctx, model.Actor{Source: other}, second.Token, day)), "TOKEN_NOT_FOUND")
 		refused(w, failure(w.ExtendOperation(ctx, worker, second.Token+"0", day)), "TOKEN_NOT_FOUND")
 	})
 }
@@ -86,18 +87,18 @@ func TestAnEffectIsTheSameUnderAnyOfItsNames(t *testing.T) {
 		w.put("lic_1", "lic_2")
 		w.finish(w.begin(byLicense("lic_2")), succeeded)
 		for _, id := range []string{"lic_1", "lic_2"} {
-			is(w, "by license", decision(w.begin(byLicense(id))), store.Succeeded)
-			is(w, "by order", decision(w.begin(byOrder(id))), store.Succeeded)
-			must(w.PutMapping(ctx, operator, key(id), owner("new_"+id), true))
-			is(w, "with a replaced mapping", decision(w.begin(byLicense(id))), store.Succeeded)
-			is(w, "by the new order", decision(w.begin(byOrder("new_"+id))), store.Succeeded)
-			check(w.DeleteMapping(ctx, operator, key(id), ""))
-			must(w.PutMapping(ctx, operator, key(id), store.Owner{Note: "by hand"}, false))
-			is(w, "mapped anew", decision(w.begin(byLicense(id))), store.Succeeded)
-			is(w, "listed", len(everything(w.ListOperations, store.OperationFilter{LicenseID: id})), 1)
+			is(w, "by license", decision(w.begin(byLicense(id))), model.Succeeded)
+			is(w, "by order", decision(w.begin(byOrder(id))), model.Succeeded)
+			must(w.PutMapping(ctx, operator, key(id), owner("new_"+id), store.MappingChange{Replace: true}))
+			is(w, "with a replaced mapping", decision(w.begin(byLicense(id))), model.Succeeded)
+			is(w, "by the new order", decision(w.begin(byOrder("new_"+id))), model.Succeeded)
+			check(w.DeleteMapping(ctx, operator, key(id), store.MappingChange{}, ""))
+			must(w.PutMapping(ctx, operator, key(id), model.Owner{Note: "by hand"}, store.MappingChange{}))
+			is(w, "mapped anew", decision(w.begin(byLicense(id))), model.Succeeded)
+			is(w, "listed", len(everything(w.ListOperations, model.OperationFilter{LicenseID: id})), 1)
 		}
 		for _, id := range []string{"seat_1", "seat_2"} {
-			must(w.PutMapping(ctx, worker, key(id), owner("seats"), false))
+			must(w.PutMapping(ctx, worker, key(id), owner("seats"), store.MappingChange{}))
 			is(w, "each license of one line", decision(w.begin(byLicense(id))), proceed)
 		}
 	})
@@ -106,21 +107,21 @@ func TestAnEffectIsTheSameUnderAnyOfItsNames(t *testing.T) {
 func TestAnEffectCountsForWhatItsPerformerNamed(t *testing.T) {
 	each(t, func(w *world) {
 		for _, id := range []string{"seat_1", "seat_2"} {
-			must(w.PutMapping(ctx, worker, key(id), owner("seats"), false))
+			must(w.PutMapping(ctx, worker, key(id), owner("seats"), store.MappingChange{}))
 		}
 		first := w.begin(byLicense("seat_1"))
 		w.finish(first, notPerformed)
 		w.finish(w.begin(byOrder("seats")), succeeded)
 		is(w, "the first holder's token is lost", w.finish(first, unknown), true)
 		for _, id := range []string{"seat_1", "seat_2"} {
-			is(w, id, decision(w.begin(byLicense(id))), store.Succeeded)
+			is(w, id, decision(w.begin(byLicense(id))), model.Succeeded)
 		}
 
 		line, one, another := byOrder("seats"), byLicense("seat_1"), byLicense("seat_2")
 		line.Name, one.Name, another.Name = "key", "key", "key"
 		w.finish(w.begin(line), notPerformed)
 		w.finish(w.begin(one), succeeded)
-		is(w, "the line", decision(w.begin(line)), store.Succeeded)
+		is(w, "the line", decision(w.begin(line)), model.Succeeded)
 		is(w, "the license that nobody served", decision(w.begin(another)), proceed)
 	})
 }
@@ -132,7 +133,7 @@ func TestARepeatedRequestGetsTheSameToken(t *testing.T) {
 		first := w.begin(b)
 		is(w, "repeat", w.begin(b).Token, first.Token)
 		b.RequestID = "request_2"
-		is(w, "another request", decision(w.begin(b)), store.Held)
+		is(w, "another request", decision(w.begin(b)), model.Held)
 	})
 }
 
@@ -144,13 +145,13 @@ func TestAHoldThatRunsOutIsUncertainUntilItsHolderReports(t *testing.T) {
 		w.advance(2 * holdTime)
 		refused(w, failure(w.ResolveOperation(ctx, operator, held.ID, succeeded, "")), "NOT_UNCERTAIN")
 		w.advance(holdTime)
-		is(w, "run out", decision(w.begin(b)), store.Uncertain)
+		is(w, "run out", decision(w.begin(b)), model.Uncertain)
 		is(w, "lost on extending late", must(w.ExtendOperation(ctx, worker, held.Token, holdTime)), true)
-		w.finish(held, store.Outcome{State: store.Uncertain, Result: "timed out", LicenseID: "lic_1"})
+		w.finish(held, model.Outcome{State: model.Uncertain, Result: "timed out", LicenseID: "lic_1"})
 		is(w, "what the holder knew", w.begin(b).Result, "timed out")
 		is(w, "the license that it made", must(w.GetMapping(ctx, key("lic_1"))).Owner, owner("lic_1"))
 		is(w, "lost on a late report", w.finish(held, succeeded), false)
-		is(w, "afterwards", decision(w.begin(b)), store.Succeeded)
+		is(w, "afterwards", decision(w.begin(b)), model.Succeeded)
 	})
 }
 
@@ -167,7 +168,7 @@ func TestAnOldHoldersReportIsRecordedAndChangesNothing(t *testing.T) {
 			is(w, "the next caller", decision(current), proceed)
 			is(w, "lost", w.finish(old, notPerformed), true)
 			op := must(w.GetOperation(ctx, operator, old.ID))
-			is(w, "operation", []string{op.State, op.Steps[len(op.Steps)-1].What}, []string{store.Held, "ignored a late report of not performed"})
+			is(w, "operation", []any{op.State, op.Steps[len(op.Steps)-1].What}, []any{model.Held, "ignored a late report of not performed"})
 			w.finish(current, unknown)
 			is(w, "proceeds after an unknown outcome", decision(w.begin(b)) == proceed, b.Idempotent)
 		}
@@ -179,27 +180,27 @@ func TestItemsWaitForTheirOperationAtNoAttempt(t *testing.T) {
 		w.purchase("evt_1", "lic_1")
 		held := w.begin(byOrder("lic_1"))
 		b := byLicense("lic_1")
-		blocked := func(want string) {
+		blocked := func(want model.OperationState) {
 			w.Helper()
 			l := only(w.lease())
 			b.LeaseToken = l.Token
-			is(w, "decision and its repeat", []string{decision(w.begin(b)), decision(w.begin(b))}, []string{want, want})
+			is(w, "decision and its repeat", []any{decision(w.begin(b)), decision(w.begin(b))}, []any{want, want})
 			is(w, "completing it", must(w.CompleteWork(ctx, worker, tokens(l))), tokens(l))
 			item := w.item(l.ID)
-			is(w, "item", []any{item.WaitReason, item.AttemptCount}, []any{store.WaitOperation, 0})
+			is(w, "item", []any{item.WaitReason, item.AttemptCount}, []any{model.WaitOperation, 0})
 		}
-		blocked(store.Held)
+		blocked(model.Held)
 		w.advance(time.Minute)
 		refused(w, failure(w.BeginOperation(ctx, b)), "LEASE_LOST")
-		blocked(store.Held)
+		blocked(model.Held)
 		w.advance(holdTime)
-		blocked(store.Uncertain)
+		blocked(model.Uncertain)
 		w.advance(10 * day)
 		is(w, "while uncertain", labels(w.lease()), "")
 		must(w.ResolveOperation(ctx, operator, held.ID, succeeded, "it went out"))
 		l := only(w.lease())
 		b.LeaseToken = l.Token
-		is(w, "once resolved", decision(w.begin(b)), store.Succeeded)
+		is(w, "once resolved", decision(w.begin(b)), model.Succeeded)
 		w.complete(l)
 	})
 }
@@ -210,12 +211,12 @@ func TestACreatedLicenseIsMappedWithTheOutcome(t *testing.T) {
 		w.send("evt_1", "license.created", "lic_1")
 		w.fetchAll()
 		held := w.begin(byOrder("lic_1"))
-		_, _, err := w.FinishOperation(ctx, worker, held.Token, store.Outcome{State: store.Succeeded, LicenseID: "lic_taken"})
+		_, _, err := w.FinishOperation(ctx, worker, held.Token, model.Outcome{State: model.Succeeded, LicenseID: "lic_taken"})
 		refused(w, err, "MAPPING_EXISTS")
-		is(w, "after the refusal", decision(w.begin(byOrder("lic_1"))), store.Held)
-		w.finish(held, store.Outcome{State: store.Succeeded, LicenseID: "lic_1"})
+		is(w, "after the refusal", decision(w.begin(byOrder("lic_1"))), model.Held)
+		w.finish(held, model.Outcome{State: model.Succeeded, LicenseID: "lic_1"})
 		is(w, "mapping", only(w.lease()).Mapping.Owner, owner("lic_1"))
-		is(w, "by license", decision(w.begin(byLicense("lic_1"))), store.Succeeded)
+		is(w, "by license", decision(w.begin(byLicense("lic_1"))), model.Succeeded)
 	})
 }
 
@@ -224,7 +225,7 @@ func TestAnEffectOutsideTheLedgerCanBeRecorded(t *testing.T) {
 		held := w.begin(byOrder("held"))
 		for _, id := range []string{"new", "held"} {
 			must(w.RecordOperation(ctx, operator, byOrder(id).Effect, "by hand"))
-			is(w, id, decision(w.begin(byOrder(id))), store.Succeeded)
+			is(w, id, decision(w.begin(byOrder(id))), model.Succeeded)
 		}
 		is(w, "the holder is lost", w.finish(held, notPerformed), true)
 	})
@@ -237,9 +238,9 @@ func TestARequestIDRepeatsNoEffectUnderAnotherLease(t *testing.T) {
 		first := only(w.lease())
 		begin.RequestID, begin.LeaseToken = "the item's ID", first.Token
 		is(w, "first", decision(w.begin(begin)), proceed)
-		w.fail(first, store.Failure{RetryAfter: new(time.Duration(0))})
+		w.fail(first, model.Failure{RetryAfter: new(time.Duration(0))})
 		begin.LeaseToken = only(w.lease()).Token
-		is(w, "under the next lease", decision(w.begin(begin)), store.Held)
+		is(w, "under the next lease", decision(w.begin(begin)), model.Held)
 	})
 }
 

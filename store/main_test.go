@@ -18,6 +18,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/internal/db"
+	"github.com/licensehook/licensehook/store/model"
 	"github.com/licensehook/licensehook/store/postgres"
 	"github.com/licensehook/licensehook/store/postgres/pgtest"
 	"github.com/licensehook/licensehook/store/sqlite"
@@ -47,7 +49,7 @@ var (
 
 func TestMain(m *testing.M) {
 	// Quick and repeatable, unless the command line asks for more.
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "12", "rapid.steps": "70", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.steps": "70", "rapid.nofailfile": "true"} {
 		check(flag.Set(name, value))
 	}
 	code := m.Run()
@@ -121,7 +123,7 @@ func onBoth(t *testing.T, test func(*testing.T, backend)) {
 }
 
 // each runs a test on a new store of each kind, and then holds its counters against its lists.
-func each(t *testing.T, test func(*world), tune ...func(*store.Settings)) {
+func each(t *testing.T, test func(*world), tune ...func(*model.Settings)) {
 	onBoth(t, func(t *testing.T, b backend) {
 		w := newWorld(t, b, tune...)
 		test(w)
@@ -170,24 +172,16 @@ const tick = time.Millisecond
 type database struct {
 	store.Database
 	clock *atomic.Int64
-	hook  atomic.Pointer[func(store.Statement) error]
+	hook  atomic.Pointer[func(db.Statement) error]
 	// committed hears of the topics of each commit, and can lose its reply.
 	committed atomic.Pointer[func(topics []string) error]
 	// heard hears of the topics that other replicas commit.
-	heard     atomic.Pointer[func(topic string)]
-	skipScrub bool
+	heard atomic.Pointer[func(topic string)]
 }
 
-func (d *database) Scrub(ctx context.Context) error {
-	if d.skipScrub {
-		return nil
-	}
-	return d.Database.Scrub(ctx)
-}
+func (d *database) intercept(hook func(db.Statement) error) { d.hook.Store(&hook) }
 
-func (d *database) intercept(hook func(store.Statement) error) { d.hook.Store(&hook) }
-
-func (d *database) inspect(statements []store.Statement) error {
+func (d *database) inspect(statements []db.Statement) error {
 	if hook := d.hook.Load(); hook != nil && *hook != nil {
 		for _, s := range statements {
 			if err := (*hook)(s); err != nil {
@@ -198,14 +192,14 @@ func (d *database) inspect(statements []store.Statement) error {
 	return nil
 }
 
-func (d *database) Read(ctx context.Context, statements ...store.Statement) error {
+func (d *database) Read(ctx context.Context, statements ...db.Statement) error {
 	if err := d.inspect(statements); err != nil {
 		return err
 	}
 	return d.Database.Read(ctx, statements...)
 }
 
-func (d *database) Begin(ctx context.Context, statements ...store.Statement) (store.Transaction, time.Time, error) {
+func (d *database) Begin(ctx context.Context, statements ...db.Statement) (db.Transaction, time.Time, error) {
 	if err := d.inspect(statements); err != nil {
 		return nil, time.Time{}, err
 	}
@@ -213,34 +207,34 @@ func (d *database) Begin(ctx context.Context, statements ...store.Statement) (st
 	return transaction{tx, d}, time.UnixMicro(d.clock.Add(tick.Microseconds())), err
 }
 
-func (d *database) Attend(ctx context.Context, wake func(string)) {
-	d.Database.Attend(ctx, func(topic string) {
+func (d *database) Serve(ctx context.Context, wake func(string), report func(string, error)) {
+	d.Database.Serve(ctx, func(topic string) {
 		wake(topic)
 		if heard := d.heard.Load(); heard != nil {
 			(*heard)(topic)
 		}
-	})
+	}, report)
 }
 
 type transaction struct {
-	store.Transaction
-	db *database
+	db.Transaction
+	watcher *database
 }
 
-func (t transaction) Run(ctx context.Context, statements ...store.Statement) error {
-	if err := t.db.inspect(statements); err != nil {
+func (t transaction) Run(ctx context.Context, statements ...db.Statement) error {
+	if err := t.watcher.inspect(statements); err != nil {
 		return err
 	}
 	return t.Transaction.Run(ctx, statements...)
 }
 
-func (t transaction) Commit(ctx context.Context, topics []string, statements ...store.Statement) error {
-	if err := t.db.inspect(statements); err != nil {
+func (t transaction) Commit(ctx context.Context, topics []string, statements ...db.Statement) error {
+	if err := t.watcher.inspect(statements); err != nil {
 		t.Rollback()
 		return err
 	}
 	err := t.Transaction.Commit(ctx, topics, statements...)
-	if committed := t.db.committed.Load(); err == nil && committed != nil {
+	if committed := t.watcher.committed.Load(); err == nil && committed != nil {
 		return (*committed)(topics)
 	}
 	return err

@@ -3,152 +3,176 @@ package store
 import (
 	"context"
 	"fmt"
-	"time"
+
+	"github.com/licensehook/licensehook/store/internal/db"
+	"github.com/licensehook/licensehook/store/internal/ledger"
+	"github.com/licensehook/licensehook/store/internal/license"
+	"github.com/licensehook/licensehook/store/model"
 )
 
-// Mapping is the company's own record of a license. Its ID is when it was first written.
-type Mapping struct {
-	ID                int64
-	Source, LicenseID string
-	Owner
-	UpdatedAt Time
+// mappingsOf loads the mappings of the licenses that have these IDs, in any source.
+func (q *session) mappingsOf(licenseIDs ...string) (map[model.Key]*model.Mapping, error) {
+	found, err := license.MappingsOf(licenseIDs...).All(q.Session)
+	return index(found, (*model.Mapping).Key), err
 }
 
-// Owner is what a mapping says.
-type Owner struct{ OrderID, LineID, CustomerID, Note string }
+// findMapping returns a license's mapping, or nil.
+func (q *session) findMapping(key model.Key) (*model.Mapping, error) {
+	found, err := q.mappingsOf(key.ID)
+	return found[key], err
+}
 
-var mappings = newTable("mappings", 0, func(m *Mapping) []field {
-	return []field{
-		{"id", &m.ID}, {"source", &m.Source}, {"license_id", &m.LicenseID}, {"order_id", &m.OrderID},
-		{"line_id", &m.LineID}, {"customer_id", &m.CustomerID}, {"note", &m.Note}, {"updated_at", &m.UpdatedAt},
+func (q *session) mapping(key model.Key) (*model.Mapping, error) {
+	m, err := q.findMapping(key)
+	if err == nil && m == nil {
+		err = model.Refuse(model.ErrNotFound, "MAPPING_NOT_FOUND", "license %q has no mapping in source %q", key.ID, key.Source)
 	}
-})
-
-// webhookHeadStart lets the webhook of a newly mapped license arrive before
-// the first fetch, so that workers get its event rather than a bare change.
-const webhookHeadStart = 2 * time.Second
-
-func (m *Mapping) key() Key { return Key{m.Source, m.LicenseID} }
-
-func (q *session) mappings(keys []Key) map[Key]*Mapping {
-	return index(mappings.byKey(q, "license_id = ANY(?)", keys), (*Mapping).key)
-}
-
-func (q *session) mapping(key Key) (*Mapping, error) {
-	if m := q.mappings([]Key{key})[key]; m != nil {
-		return m, nil
-	}
-	return nil, refuse(ErrNotFound, "MAPPING_NOT_FOUND", "license %q has no mapping in source %q", key.ID, key.Source)
-}
-
-func (m *Mapping) exists() error {
-	return refuse(ErrExists, "MAPPING_EXISTS", "license %q is already mapped differently (order %q, line %q): changing that needs replace", m.LicenseID, m.OrderID, m.LineID)
+	return m, err
 }
 
 // GetMapping returns a license's mapping.
-func (s *Store) GetMapping(ctx context.Context, key Key) (*Mapping, error) {
-	return read(ctx, s, func(q *session) (*Mapping, error) { return q.mapping(key) })
+func (s *Store) GetMapping(ctx context.Context, key model.Key) (*model.Mapping, error) {
+	return s.read(ctx).mapping(key)
+}
+
+// MappingChange says how to change a mapping that exists.
+type MappingChange struct {
+	// Replace allows a put to change one.
+	Replace bool
+	// LeaveOperations says that the old mapping was a mistake, so what was done for its order line does not count for the license.
+	LeaveOperations bool
 }
 
 // PutMapping records whose a license is, and frees the work that waited for that.
-func (s *Store) PutMapping(ctx context.Context, by Actor, key Key, owner Owner, replace bool) (*Mapping, error) {
-	return update(ctx, s, func(t *tx) (*Mapping, error) {
-		m := t.mappings([]Key{key})[key]
-		entry := AuditEntry{Action: "mapping.put", Source: key.Source, Target: key.ID, Detail: fmt.Sprintf("order %q, line %q", owner.OrderID, owner.LineID)}
+func (s *Store) PutMapping(ctx context.Context, by model.Actor, key model.Key, owner model.Owner, change MappingChange) (*model.Mapping, error) {
+	return update(ctx, s, func(t *tx) (*model.Mapping, error) {
+		m, err := t.findMapping(key)
+		entry := model.AuditEntry{Action: "mapping.put", Source: key.Source, Target: key.ID, Detail: fmt.Sprintf("order %q, line %q", owner.OrderID, owner.LineID)}
 		switch {
+		case err != nil:
+			return nil, err
 		case m == nil:
-			m = &Mapping{Source: key.Source, LicenseID: key.ID, Owner: owner}
-			t.addMappings([]*Mapping{m}, false)
+			m = &model.Mapping{Source: key.Source, LicenseID: key.ID}
 		case m.Owner == owner:
 			return m, nil
-		case !replace:
-			return nil, m.exists()
+		case !change.Replace:
+			return nil, m.ErrExists()
 		default:
-			entry.Action, entry.Detail = "mapping.replace", fmt.Sprintf("%s; was order %q, line %q", entry.Detail, m.OrderID, m.LineID)
-			t.replaceMapping(m, owner)
+			entry.Action, entry.Detail = "mapping.replace", entry.Detail+"; "+formerOwner(m, change)
+			if err := t.partFrom(by, m, owner, change); err != nil {
+				return nil, err
+			}
 		}
-		t.audit(by, entry)
-		return m, nil
+		if err := t.setOwners([]newOwner{{m, owner}}, false); err != nil {
+			return nil, err
+		}
+		return m, t.audit(by, entry)
 	})
 }
 
-// addMappings maps unmapped licenses. An imported one that is new to us starts as a silent baseline.
-func (t *tx) addMappings(added []*Mapping, imported bool) {
-	found := t.licenses(collect(added, (*Mapping).key))
-	changed := make([]*License, len(added))
-	for i, m := range added {
-		m.ID, m.UpdatedAt = t.newID(), t.now
-		t.count(CountMappings, m.Source, "", "", 1)
-		l := found[m.key()]
-		if l == nil {
-			l = t.newLicense(m.key())
-		}
-		switch l.mapping = m.ID; {
-		case l.priority != never:
-		case imported:
-			l.baseline, l.priority, l.dueAt, l.sweptAt = true, sweep, 0, m.ID
-			t.wake(fetchTopic(m.Source))
-		default:
-			t.want(l, followUp, t.now+webhookHeadStart.Microseconds())
-		}
-		changed[i] = l
+func formerOwner(m *model.Mapping, change MappingChange) string {
+	text := fmt.Sprintf("was order %q, line %q", m.OrderID, m.LineID)
+	if change.LeaveOperations {
+		text += ", which keeps its operations"
 	}
-	mappings.insert(t.session, added...)
-	t.saveLicenses(changed...)
+	return text
 }
 
-func (t *tx) replaceMapping(m *Mapping, owner Owner) {
-	t.keepOperations(m)
-	mappings.change(t.session, m, func() { m.Owner, m.UpdatedAt = owner, t.now })
+// newOwner is what a mapping is to say. A mapping that has no ID is new.
+type newOwner struct {
+	mapping *model.Mapping
+	owner   model.Owner
 }
 
-// keepOperations ties the operations of a mapping's order line to its license,
-// so that losing that line does not make their effects look new.
-func (t *tx) keepOperations(m *Mapping) {
-	if m.OrderID != "" {
-		t.exec(`INSERT INTO operation_links (source, license_id, operation)
-			SELECT source, ?, id FROM operations WHERE source = ? AND order_id = ? AND line_id = ? AND license_id || '' = ''
-			ON CONFLICT DO NOTHING`, m.LicenseID, m.Source, m.OrderID, m.LineID)
+// setOwners stores mappings, and tells their licenses.
+func (t *tx) setOwners(owners []newOwner, imported bool) error {
+	found, err := t.licensesNamed(each(owners, func(n newOwner) string { return n.mapping.LicenseID })...)
+	if err != nil {
+		return err
 	}
+	var added, replaced []*model.Mapping
+	var licenses []*model.License
+	for _, next := range owners {
+		m := next.mapping
+		if m.ID == 0 || !m.SameAs(next.owner) {
+			l := found[m.Key()]
+			if l == nil {
+				l = model.NewLicense(t.newID(), m.Key(), t.now)
+			}
+			l.NoteOwner(imported, t.now)
+			licenses = append(licenses, l)
+		}
+		m.Owner, m.UpdatedAt = next.owner, t.now
+		if m.ID != 0 {
+			replaced = append(replaced, m)
+			continue
+		}
+		m.ID, m.CreatedAt = t.newID(), t.now
+		t.counts[m.Counter()]++
+		added = append(added, m)
+	}
+	return t.saveWithLanes(licenses, nil, license.AddMappings(added...), license.SaveMappings(replaced...))
 }
 
-// DeleteMapping removes a mapping, so that the license's work waits for a new one.
-func (s *Store) DeleteMapping(ctx context.Context, by Actor, key Key, note string) error {
-	return s.write(ctx, func(t *tx) error {
+// partFrom settles the ledger for a license that is about to go from its mapping to the next owner.
+// By default it keeps its order line's operations, or their effects would look new and be repeated.
+func (t *tx) partFrom(by model.Actor, m *model.Mapping, next model.Owner, change MappingChange) error {
+	if !change.LeaveOperations {
+		return t.Run(ledger.Link(m))
+	}
+	if m.OrderID != "" && m.SameLine(next) {
+		return nil
+	}
+	stretches, err := t.operationsOf(m.Key())
+	if err != nil {
+		return err
+	}
+	ids, err := t.oldest(stepSize, each(stretches, func(s db.Stretch) db.Stretch {
+		return s.Where("order_id = $%d AND line_id = $%d", m.OrderID, m.LineID)
+	})...)
+	if err != nil {
+		return err
+	}
+	operations, err := ledger.Operations(ids).All(t.Session)
+	if err != nil {
+		return err
+	}
+	return t.detach(by, m.Key(), operations, "its mapping was a mistake")
+}
+
+// DeleteMapping removes a mapping. Queues that have the license hear of that, and its events wait for a new one.
+func (s *Store) DeleteMapping(ctx context.Context, by model.Actor, key model.Key, change MappingChange, note string) error {
+	return s.writer.Do(ctx, func(t *tx) error {
 		m, err := t.mapping(key)
 		if err != nil {
 			return err
 		}
-		t.keepOperations(m)
-		t.exec("DELETE FROM mappings WHERE id = ?", m.ID)
-		t.count(CountMappings, m.Source, "", "", -1)
-		l := t.licenseOrNew(key)
-		l.mapping = 0
-		t.saveLicenses(l)
-		t.audit(by, AuditEntry{Action: "mapping.delete", Source: key.Source, Target: key.ID, Detail: fmt.Sprintf("was order %q, line %q", m.OrderID, m.LineID), Note: note})
-		return nil
+		if err := t.partFrom(by, m, model.Owner{}, change); err != nil {
+			return err
+		}
+		l, err := t.license(key)
+		if err != nil {
+			return err
+		}
+		l.NoteNoOwner(t.settings.Source(key.Source), t.now)
+		t.counts[m.Counter()]--
+		if err := t.saveWithLanes([]*model.License{l}, nil, license.RemoveMapping(m.ID)); err != nil {
+			return err
+		}
+		return t.audit(by, model.AuditEntry{Action: "mapping.delete", Source: key.Source, Target: key.ID, Detail: formerOwner(m, change), Note: note})
 	})
 }
 
-// MappingFilter picks mappings. An empty field matches any.
-type MappingFilter struct{ Source, OrderID, CustomerID string }
-
 // ListMappings lists mappings, newest first.
-func (s *Store) ListMappings(ctx context.Context, f MappingFilter, p Page) (List[Mapping], error) {
-	return read(ctx, s, func(q *session) (List[Mapping], error) { return q.listMappings(f, p), nil })
+func (s *Store) ListMappings(ctx context.Context, f model.MappingFilter, p Page) (List[model.Mapping], error) {
+	return s.read(ctx).listMappings(f, p)
 }
 
-func (q *session) listMappings(f MappingFilter, p Page) List[Mapping] {
-	return mappings.page(q, collect(q.sourceNames(f.Source), func(source string) stream {
-		switch {
-		case f.OrderID != "" && f.CustomerID != "":
-			// Asked for both at once, SQLite would walk the whole source.
-			return where("id IN (SELECT id FROM mappings WHERE source = ? AND order_id = ?)", source, f.OrderID).and("customer_id", f.CustomerID)
-		case f.OrderID != "":
-			return indexed("order_id", "source = ? AND order_id == ?", source, f.OrderID)
-		case f.CustomerID != "":
-			return indexed("customer_id", "source = ? AND customer_id == ?", source, f.CustomerID)
-		}
-		return indexed("source", "source == ?", source)
-	}), p.span(), p.Size)
+func (q *session) listMappings(f model.MappingFilter, p Page) (List[model.Mapping], error) {
+	sources, err := q.sourceNames(f.Source)
+	if err != nil {
+		return List[model.Mapping]{}, err
+	}
+	stretches := each(sources, func(source string) db.Stretch { return license.MatchingMappings(source, f) })
+	return page(q, stretches, p, license.Mappings, func(m *model.Mapping) int64 { return m.ID })
 }

@@ -5,19 +5,20 @@ import (
 	"time"
 
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 func TestChangingAMappingNeedsReplace(t *testing.T) {
 	each(t, func(w *world) {
 		w.put("lic_1", "lic_1")
-		refused(w, failure(w.PutMapping(ctx, operator, key("lic_1"), owner("new"), false)), "MAPPING_EXISTS")
+		refused(w, failure(w.PutMapping(ctx, operator, key("lic_1"), owner("new"), store.MappingChange{})), "MAPPING_EXISTS")
 		is(w, "owner", must(w.GetMapping(ctx, key("lic_1"))).Owner, owner("lic_1"))
-		must(w.PutMapping(ctx, operator, key("lic_1"), owner("new"), true))
+		must(w.PutMapping(ctx, operator, key("lic_1"), owner("new"), store.MappingChange{Replace: true}))
 		is(w, "replaced", must(w.GetMapping(ctx, key("lic_1"))).Owner, owner("new"))
-		refused(w, failure(w.GetMapping(ctx, store.Key{Source: other, ID: "lic_1"})), "MAPPING_NOT_FOUND")
-		check(w.DeleteMapping(ctx, operator, key("lic_1"), ""))
-		refused(w, w.DeleteMapping(ctx, operator, key("lic_1"), ""), "MAPPING_NOT_FOUND")
-		is(w, "audit", joined(everything(w.ListAudit, store.AuditFilter{}), func(e *store.AuditEntry) string { return e.Action }), "mapping.delete mapping.replace")
+		refused(w, failure(w.GetMapping(ctx, model.Key{Source: other, ID: "lic_1"})), "MAPPING_NOT_FOUND")
+		check(w.DeleteMapping(ctx, operator, key("lic_1"), store.MappingChange{}, ""))
+		refused(w, w.DeleteMapping(ctx, operator, key("lic_1"), store.MappingChange{}, ""), "MAPPING_NOT_FOUND")
+		is(w, "audit", joined(everything(w.ListAudit, model.AuditFilter{}), func(e *model.AuditEntry) string { return e.Action }), "mapping.delete mapping.replace")
 	})
 }
 
@@ -25,23 +26,24 @@ func TestAMappingWhoseWebhookNeverComesIsReported(t *testing.T) {
 	each(t, func(w *world) {
 		w.put("lic_1")
 		is(w, "fetches while the webhook may come", w.fetchAll(), 0)
-		is(w, "access", w.license("lic_1").Access, store.Unknown)
+		is(w, "access", w.license("lic_1").Access(), model.Unknown)
 		w.advance(2 * time.Second)
 		w.fetchAll()
 		l := only(w.drain())
-		is(w, "item", []any{label(l.Item), l.License.Access, len(l.Body), l.Event.BodyPurged}, []any{"reconciled:lic_1", store.Granted, 0, false})
+		is(w, "item", []any{label(l.Item), l.License.Access(), len(l.Body), l.Event.BodyPurged}, []any{"reconciled:lic_1", model.Granted, 0, false})
 	})
 }
 
 func TestAnImportIsSilentUnlessSomethingIsNews(t *testing.T) {
 	each(t, func(w *world) {
 		w.vendor["lic_1"] = revoked
-		w.vendor["lic_2"] = store.VendorState{Status: "active", ExpiresAt: w.in(time.Hour)}
+		w.vendor["lic_2"] = model.VendorState{Status: "active", ExpiresAt: w.in(time.Hour)}
 		w.known(5)
 		is(w, "found denied", labels(w.drain()), "reconciled:lic_1")
 		w.advance(time.Hour)
+		w.fetchAll()
 		is(w, "expired", labels(w.drain()), "reconciled:lic_2")
-		w.refetch("lic_3", store.VendorState{Status: "active", Plan: "pro"})
+		w.refetch("lic_3", model.VendorState{Status: "active", Plan: "pro"})
 		is(w, "changed", labels(w.drain()), "reconciled:lic_3")
 		w.send("evt_1", "license.renewed", "lic_4")
 		w.fetchAll()
@@ -55,7 +57,7 @@ func TestAnImportIsSilentUnlessSomethingIsNews(t *testing.T) {
 func TestAnImportWritesAllOrNothing(t *testing.T) {
 	each(t, func(w *world) {
 		w.put("lic_0")
-		must(w.PutMapping(ctx, worker, key("lic_1"), store.Owner{OrderID: "old", Note: "by hand"}, false))
+		must(w.PutMapping(ctx, worker, key("lic_1"), model.Owner{OrderID: "old", Note: "by hand"}, store.MappingChange{}))
 		w.send("evt_1", "license.created", "lic_2")
 		w.fetchAll()
 		in := store.Import{Source: shop, Rows: rows(100), DoneEffects: []string{"email"}}
@@ -64,16 +66,16 @@ func TestAnImportWritesAllOrNothing(t *testing.T) {
 		in.Replace, in.DryRun = true, true
 		want := store.Imported{Created: 98, Unchanged: 1, Replaced: 1}
 		is(w, "dry run", must(w.ImportMappings(ctx, in)), want)
-		is(w, "mappings so far", len(everything(w.ListMappings, store.MappingFilter{})), 2)
+		is(w, "mappings so far", len(everything(w.ListMappings, model.MappingFilter{})), 2)
 
 		in.DryRun = false
 		is(w, "import", must(w.ImportMappings(ctx, in)), want)
 		is(w, "again", must(w.ImportMappings(ctx, in)), store.Imported{Unchanged: 100})
 		is(w, "the old note", must(w.GetMapping(ctx, key("lic_1"))).Note, "by hand")
 		is(w, "work that waited", labels(w.drain()), "evt_1")
-		is(w, "operations", len(everything(w.ListOperations, store.OperationFilter{})), 100)
-		is(w, "by license", decision(w.begin(byLicense("lic_9"))), store.Succeeded)
-		is(w, "by order", decision(w.begin(byOrder("lic_9"))), store.Succeeded)
+		is(w, "operations", len(everything(w.ListOperations, model.OperationFilter{})), 100)
+		is(w, "by license", decision(w.begin(byLicense("lic_9"))), model.Succeeded)
+		is(w, "by order", decision(w.begin(byOrder("lic_9"))), model.Succeeded)
 
 		in.Rows = nil
 		is(w, "no rows", must(w.ImportMappings(ctx, in)), store.Imported{})

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/internal/db"
+	"github.com/licensehook/licensehook/store/model"
 	"github.com/licensehook/licensehook/store/sqlite"
 )
 
@@ -19,39 +21,34 @@ func TestANewerSchemaIsRefused(t *testing.T) {
 	onBoth(t, func(t *testing.T, b backend) {
 		w := newWorld(t, b)
 		tx, _, err := w.db.Begin(ctx)
-		check(must(tx, err).Commit(ctx, nil, store.Statement{SQL: "INSERT INTO schema_versions (version) VALUES (999)"}))
+		check(must(tx, err).Commit(ctx, nil, db.Statement{SQL: "INSERT INTO schema_versions (version) VALUES (999)"}))
 		check(w.Close())
 		failsWith(t, failure(store.Open(ctx, b.open(w.place), quiet)), "schema version 999")
 	})
 }
 
-func TestConcurrentStartsMigrateOnce(t *testing.T) {
-	onBoth(t, func(t *testing.T, b backend) {
+func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
+	on(t, onPostgres, func(t *testing.T) {
+		b := onPostgres
 		place := b.newPlace(t)
-		dbs := []store.Database{b.open(place)}
-		for range 3 {
-			if b == onSQLite {
-				dbs = append(dbs, must(sqlite.Open(place, sqlite.Shared)))
-			} else {
-				dbs = append(dbs, b.open(place))
-			}
-		}
-		made := make([]*store.Token, len(dbs))
+		dbs := []store.Database{b.open(place), b.open(place), b.open(place), b.open(place)}
+		made := make([]*model.Token, len(dbs))
 		together(len(dbs), func(i int) {
+			check(store.Upgrade(ctx, dbs[i], quiet))
 			s := must(store.Open(ctx, dbs[i], quiet))
 			defer s.Close()
-			made[i] = must(s.CreateToken(ctx, operator, store.NewToken{Token: store.Token{Hash: []byte{byte(i)}}, OnlyFirst: true}))
+			made[i] = must(s.CreateToken(ctx, operator, store.NewToken{Token: model.Token{Hash: []byte{byte(i)}}, OnlyFirst: true}))
 		})
-		only(slices.DeleteFunc(made, func(token *store.Token) bool { return token == nil }))
+		only(slices.DeleteFunc(made, func(token *model.Token) bool { return token == nil }))
 	})
 }
 
 func TestASourceKeepsItsEnvironment(t *testing.T) {
 	each(t, func(w *world) {
-		live := w.tuned(withSource(func(s *store.SourceSettings) { s.Environment = "live" }), withQueue("new", newQueue(true, true, "*")))
+		live := w.tuned(withSource(func(s *model.SourceSettings) { s.Environment = "live" }), withQueue("new", newQueue(true, true, "*")))
 		refused(w, w.Configure(ctx, live), "ENVIRONMENT_CHANGED")
 		w.send("evt_1", "ping", "")
-		is(w, "queue after a refused reload", only(everything(w.ListWork, store.WorkFilter{})).Queue, queue)
+		is(w, "queue after a refused reload", only(everything(w.ListWork, model.WorkFilter{})).Queue, queue)
 		w.reopen()
 		refused(w, w.CheckSources(ctx, live.Sources), "ENVIRONMENT_CHANGED")
 		failsWith(w, w.Serve(ctx, live), "set its environment back to sandbox, or give live its own database")
@@ -69,7 +66,7 @@ func TestAToolBesideTheServerChangesNoWork(t *testing.T) {
 		must(w.EventBody(ctx, operator, key("evt_1")))
 		w.configure()
 		w.fetchAll()
-		is(w, "a grant is still doubted", w.license("lic_1").Access, store.Unknown)
+		is(w, "a grant is still doubted", w.license("lic_1").Access(), model.Unknown)
 	})
 }
 

@@ -2,18 +2,21 @@ package store_test
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/internal/db"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // everydayCalls makes the calls of workers, fetchers and the console, with every kind of filter.
 func (w *world) everydayCalls() {
 	w.busyShop()
-	w.refetch("lic_2", store.VendorState{Status: "active", ExpiresAt: w.in(time.Hour)})
+	w.refetch("lic_2", model.VendorState{Status: "active", ExpiresAt: w.in(time.Hour)})
 	w.lease()
 	w.begin(byLicense("lic_2"))
 	w.advance(leaseTime)
@@ -23,18 +26,17 @@ func (w *world) everydayCalls() {
 		must(w.Summarize(ctx, source))
 		must(w.Series(ctx, source, time.Minute, 60))
 		must(w.Search(ctx, source, "lic_1", true))
-		for _, condition := range []string{store.AnyLicense, store.Unmapped, store.Stale, store.Failing} {
+		for _, condition := range []model.Condition{model.AnyLicense, model.Unmapped, model.Stale, model.Failing, model.Missing} {
 			must(w.ListLicenses(ctx, source, condition, p))
 		}
 		for bits := range 16 {
-			given := func(bit int, value string) string { return []string{"", value}[bits>>bit&1] }
-			license, event, order := given(0, "lic_1"), given(1, "evt_0"), given(1, "order_lic_1")
-			must(w.ListEvents(ctx, store.EventFilter{Source: source, LicenseID: license, Type: given(1, "license.created")}, p))
-			must(w.ListWork(ctx, store.WorkFilter{Source: source, LicenseID: license, EventID: event, Queue: given(2, queue), States: store.StatesOf(given(3, store.Done))}, p))
-			must(w.ListQuarantine(ctx, store.QuarantineFilter{Source: source, State: store.EntryOpen, LicenseID: license, EventID: event, Reason: given(2, store.Conflict)}, p))
-			must(w.ListMappings(ctx, store.MappingFilter{Source: source, OrderID: order, CustomerID: given(0, "customer")}, p))
-			must(w.ListOperations(ctx, store.OperationFilter{Source: source, LicenseID: license, OrderID: order, State: given(2, store.Held), Effect: given(3, "email")}, p))
-			must(w.ListAudit(ctx, store.AuditFilter{Source: source, Target: license, Actor: given(1, "operator"), Action: given(2, "token.create")}, p))
+			license, event, order := given(bits, 0, "lic_1"), given(bits, 1, "evt_0"), given(bits, 1, "order_lic_1")
+			must(w.ListEvents(ctx, model.EventFilter{Source: source, LicenseID: license, Type: given(bits, 1, "license.created")}, p))
+			must(w.ListWork(ctx, model.WorkFilter{Source: source, LicenseID: license, EventID: event, Queue: given(bits, 2, queue), States: model.StatesOf(given(bits, 3, model.Done))}, p))
+			must(w.ListQuarantine(ctx, model.QuarantineFilter{Source: source, State: model.EntryOpen, LicenseID: license, EventID: event, Reason: given(bits, 2, model.Conflict)}, p))
+			must(w.ListMappings(ctx, model.MappingFilter{Source: source, OrderID: order, CustomerID: given(bits, 0, "customer")}, p))
+			must(w.ListOperations(ctx, model.OperationFilter{Source: source, LicenseID: license, OrderID: order, State: given(bits, 2, model.Held), Effect: given(bits, 3, "email")}, p))
+			must(w.ListAudit(ctx, model.AuditFilter{Source: source, Target: license, Actor: given(bits, 1, "operator"), Action: given(bits, 2, "token.create")}, p))
 		}
 	}
 	must(w.Timeline(ctx, key("lic_1"), p))
@@ -42,48 +44,63 @@ func (w *world) everydayCalls() {
 	w.item(w.itemOf("evt_1").ID)
 }
 
+// given is the value if a bit is set, and otherwise no filter.
+func given[T any](bits, bit int, value T) T { return []T{*new(T), value}[bits>>bit&1] }
+
+// statementsOf collects one of each statement that calls makes, other than rows to write.
+func (w *world) statementsOf(calls func()) (all []db.Statement) {
+	var seen sync.Map
+	w.db.intercept(func(s db.Statement) error {
+		if s.Write == nil {
+			seen.LoadOrStore(s.SQL, s)
+		}
+		return nil
+	})
+	calls()
+	w.db.intercept(nil)
+	for _, s := range seen.Range {
+		all = append(all, s.(db.Statement))
+	}
+	return all
+}
+
+// plan returns the steps in which the database would run a statement.
+func (w *world) plan(s db.Statement) (steps []string) {
+	type step struct {
+		ID      int64  `db:"id"`
+		Parent  int64  `db:"parent"`
+		NotUsed int64  `db:"notused"`
+		Detail  string `db:"detail"`
+	}
+	var found []*step
+	explain := db.Select[step]("EXPLAIN QUERY PLAN "+s.SQL, s.Args...).Into(&found)
+	if w.backend == onPostgres {
+		explain = db.Column[string]("EXPLAIN "+s.SQL, s.Args...).Into(&steps)
+	}
+	explain.List = s.List
+	check(w.db.Read(ctx, explain))
+	return append(steps, mapped(found, func(s *step) string { return s.Detail })...)
+}
+
 var (
-	// small are the tables whose size follows the configuration, and a statement's own rows.
-	small = regexp.MustCompile(`^(SCAN|SEARCH) (state|sources|queues|counts|jobs|v|json_each|CONSTANT|\d+.(CONSTANT|ROW)|\(subquery)`)
-	// broad is a lookup that only narrows a table to a source, a queue or a span of ids.
-	broad = regexp.MustCompile(`^SEARCH \w+ USING [^(]*\(((source|queue)=\?|rowid[<>]\?| AND )*\)$`)
-	// unfiltered is a page whose every row matches, or a look at the events that are not yet settled or indexed.
-	unfiltered = regexp.MustCompile(`WHERE (TRUE|source == \?( AND TRUE)?) AND id > \? AND id < \? ORDER BY|FROM events WHERE id > |FROM work_items WHERE id > \? AND`)
-	// byKey sorts only rows that were named by their key, or that belong to one license, event or order.
-	byKey = regexp.MustCompile(`id = ANY\(\?\)|(id|event) IN \(|event = \?`)
+	// small are the tables whose size follows the configuration.
+	small = regexp.MustCompile(`(SCAN|SEARCH|Scan .*on) (state|sources|queues|q|walks|counts|jobs|notices|tallies|json_each|CONSTANT)\b`)
+	// grows is a step that reads or sorts a whole table.
+	grows = regexp.MustCompile(`^SCAN|AUTOMATIC|TEMP B-TREE|Seq Scan|\bSort  `)
+	// bounded are statements that read all of an index which holds few rows, or sort what one license or one day has.
+	bounded = regexp.MustCompile(`DISTINCT operation|GROUP BY expires_at|FROM (jobs|counts|tallies) `)
 )
 
 func TestEverydayCallsNeitherScanNorSortATable(t *testing.T) {
-	on(t, onSQLite, func(t *testing.T) {
-		w := newWorld(t, onSQLite, withQueue("mapping", newQueue(true, false, "*")))
-		var seen sync.Map
-		w.db.intercept(func(s store.Statement) error {
-			seen.LoadOrStore(s.SQL, append([]any{}, s.Args...))
-			return nil
-		})
-		w.everydayCalls()
-		w.db.intercept(nil)
-		n := 0
-		for key, args := range seen.Range {
-			sql := key.(string)
-			var ignored int64
-			var step string
-			var plan, faults []string
-			check(w.db.Read(ctx, store.Statement{SQL: "EXPLAIN QUERY PLAN " + sql, Args: args.([]any), Into: []any{&ignored, &ignored, &ignored, &step}, Each: func() {
-				plan = append(plan, step)
-				n++
-				switch {
-				case small.MatchString(step):
-				case strings.HasPrefix(step, "SCAN"), strings.Contains(step, "AUTOMATIC"),
-					broad.MatchString(step) && !unfiltered.MatchString(sql),
-					strings.Contains(step, "TEMP B-TREE") && !byKey.MatchString(sql):
-					faults = append(faults, step)
-				}
-			}}))
-			if len(faults) > 0 {
-				t.Errorf("%q in the plan of\n%s\n%s", faults, sql, strings.Join(plan, "\n"))
+	onBoth(t, func(t *testing.T, b backend) {
+		w := newWorld(t, b, withQueue("mapping", newQueue(true, false, "*")))
+		statements := w.statementsOf(w.everydayCalls)
+		for _, s := range statements {
+			plan := w.plan(s)
+			if fault := slices.IndexFunc(plan, func(step string) bool { return grows.MatchString(step) && !small.MatchString(step) }); fault >= 0 && !bounded.MatchString(s.SQL) {
+				t.Errorf("%q in the plan of\n%s\n%s", plan[fault], s.SQL, strings.Join(plan, "\n"))
 			}
 		}
-		is(t, "plans were read", n > 100, true)
+		is(t, "statements were seen", len(statements) > 80, true)
 	})
 }

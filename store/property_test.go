@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 var (
@@ -17,11 +18,11 @@ var (
 	someQueues   = []string{queue, "eager", "revocations"}
 )
 
-// model makes random calls, and remembers what a worker would have seen.
-type model struct {
+// walker makes random calls, and remembers what a worker would have seen.
+type walker struct {
 	*world
 	leases  []*store.Lease
-	fetches []store.Fetch
+	fetches []model.Fetch
 	holds   []store.Begun
 	// events holds the license of each event that was accepted.
 	events map[string]string
@@ -44,7 +45,7 @@ func pick[T any](t *rapid.T, from ...T) T {
 // recent prefers the last few, which are the ones that may still hold.
 func recent[T any](t *rapid.T, all []T) T { return pick(t, all[max(0, len(all)-4):]...) }
 
-func (m *model) take(name string, n int) []*store.Lease {
+func (m *walker) take(name string, n int) []*store.Lease {
 	leases := m.leaseFrom(name, n)
 	settings := m.settings.Queues[name]
 	for _, l := range leases {
@@ -52,9 +53,9 @@ func (m *model) take(name string, n int) []*store.Lease {
 			continue
 		}
 		is(m, "leased without its mapping", settings.WaitForMapping && l.Mapping == nil, false)
-		is(m, "leased without its view", settings.WaitForState && l.License.Access == store.Unknown, false)
-		is(m, "an event did not make the view stale", m.unfetched[l.LicenseID] && l.License.Access != store.Unknown, false)
-		if lane := [2]string{name, l.LicenseID}; l.License.Access != store.Unknown {
+		is(m, "leased without its view", settings.WaitForState && l.License.Access() == model.Unknown, false)
+		is(m, "an event did not make the view stale", m.unfetched[l.Event.LicenseID] && l.License.Access() != model.Unknown, false)
+		if lane := [2]string{name, l.Event.LicenseID}; l.License.Access() != model.Unknown {
 			is(m, "the version fell", l.License.Version < m.given[lane], false)
 			m.given[lane] = l.License.Version
 		}
@@ -63,24 +64,24 @@ func (m *model) take(name string, n int) []*store.Lease {
 	return leases
 }
 
-func (m *model) deliver(t *rapid.T) {
+func (m *walker) deliver(t *rapid.T) {
 	n := rapid.IntRange(0, 40).Draw(t, "event")
 	d := delivery(fmt.Sprint("evt_", n), []string{"license.renewed", "license.revoked"}[n%2], someLicenses[n%3])
 	if n%10 == 9 {
 		d = delivery(d.EventID, "ping", "")
 	}
-	if d = pick(t, d, d, d, d, altered(d), failing(d, store.StaleTimestamp)); m.receive(d) == store.Accepted {
+	if d = pick(t, d, d, d, d, altered(d), failing(d, model.StaleTimestamp)); m.receive(d) == model.Accepted {
 		m.events[d.EventID], m.unfetched[d.LicenseID] = d.LicenseID, true
 	}
 }
 
-func (m *model) claimSome(n int) {
+func (m *walker) claimSome(n int) {
 	for _, f := range m.claim(n) {
 		m.unfetched[f.ID], m.fetches = false, append(m.fetches, f)
 	}
 }
 
-func (m *model) fetchEverything() {
+func (m *walker) fetchEverything() {
 	from := len(m.fetches)
 	m.claimSome(10)
 	for _, f := range m.fetches[from:] {
@@ -88,16 +89,16 @@ func (m *model) fetchEverything() {
 	}
 }
 
-func (m *model) actOnItem(t *rapid.T) {
-	item := pick(t, everything(m.ListWork, store.WorkFilter{})...)
+func (m *walker) actOnItem(t *rapid.T) {
+	item := pick(t, everything(m.ListWork, model.WorkFilter{})...)
 	if pick(t, true, false) {
-		_, _ = m.ActOnItem(ctx, operator, store.Retry, item.ID, "")
-	} else if _, err := m.ActOnItem(ctx, operator, store.Cancel, item.ID, ""); err == nil && item.Event.Type == store.Reconciled {
-		m.declined[[2]string{item.Queue, item.LicenseID}] = m.license(item.LicenseID).Version
+		_, _ = m.ActOnItem(ctx, operator, store.Action{ItemAction: model.Retry}, item.ID, "")
+	} else if _, err := m.ActOnItem(ctx, operator, store.Action{ItemAction: model.Cancel, DropChange: pick(t, true, false)}, item.ID, ""); err == nil && item.LicenseRow != 0 {
+		m.declined[[2]string{item.Queue, item.Event.LicenseID}] = m.license(item.Event.LicenseID).Version
 	}
 }
 
-func (m *model) actions() map[string]func(*rapid.T) {
+func (m *walker) actions() map[string]func(*rapid.T) {
 	leaseToken := func(t *rapid.T) []string { return tokens(recent(t, m.leases)) }
 	lease := func(t *rapid.T) { m.take(pick(t, someQueues...), pick(t, 1, 5)) }
 	return map[string]func(*rapid.T){
@@ -109,7 +110,7 @@ func (m *model) actions() map[string]func(*rapid.T) {
 			check(m.FailFetch(ctx, recent(t, m.fetches), pick(t, outage, notFound, rateLimited)))
 		},
 		"change": func(t *rapid.T) {
-			m.vendor[pick(t, someLicenses...)] = pick(t, active, revoked, store.VendorState{Status: "active", ExpiresAt: m.in(time.Hour)})
+			m.vendor[pick(t, someLicenses...)] = pick(t, active, revoked, model.VendorState{Status: "active", ExpiresAt: m.in(time.Hour)})
 			must(m.ReconcileAll(ctx, operator, shop, ""))
 		},
 		"map": func(t *rapid.T) {
@@ -117,16 +118,16 @@ func (m *model) actions() map[string]func(*rapid.T) {
 			case "put":
 				m.put(id)
 			case "import":
-				must(m.ImportMappings(ctx, store.Import{Source: shop, Rows: []store.Mapping{{LicenseID: id, Owner: owner(id)}}}))
+				must(m.ImportMappings(ctx, store.Import{Source: shop, Rows: []model.Mapping{{LicenseID: id, Owner: owner(id)}}}))
 				m.imported[id] = true
 			default:
-				_ = m.DeleteMapping(ctx, operator, key(id), "")
+				_ = m.DeleteMapping(ctx, operator, key(id), store.MappingChange{}, "")
 			}
 		},
 		"complete":  func(t *rapid.T) { must(m.CompleteWork(ctx, worker, leaseToken(t))) },
 		"hand back": func(t *rapid.T) { must(m.HandBackWork(ctx, worker, leaseToken(t))) },
 		"fail": func(t *rapid.T) {
-			must(m.FailWork(ctx, worker, leaseToken(t), store.Failure{Permanent: pick(t, false, true)}))
+			must(m.FailWork(ctx, worker, leaseToken(t), model.Failure{Permanent: pick(t, false, true)}))
 		},
 		"begin": func(t *rapid.T) {
 			b := byOrder(pick(t, someLicenses[:2]...))
@@ -137,9 +138,9 @@ func (m *model) actions() map[string]func(*rapid.T) {
 		},
 		"finish": func(t *rapid.T) { m.finish(recent(t, m.holds), pick(t, notPerformed, unknown, succeeded)) },
 		"replay": func(t *rapid.T) {
-			must(m.Replay(ctx, operator, key(pick(t, everything(m.ListEvents, store.EventFilter{})...).EventID), pick(t, someQueues...), ""))
+			must(m.Replay(ctx, operator, key(pick(t, everything(m.ListEvents, model.EventFilter{})...).EventID), pick(t, someQueues...), ""))
 		},
-		"release": func(*rapid.T) { must(m.BulkRelease(ctx, store.Bulk{}, store.QuarantineFilter{}, passes)) },
+		"release": func(*rapid.T) { must(m.BulkRelease(ctx, store.Bulk{}, model.QuarantineFilter{}, passes)) },
 		"wait":    func(t *rapid.T) { m.advance(pick(t, 3*time.Second, secondFetch, leaseTime, day)) },
 		"configure": func(t *rapid.T) {
 			m.configure(withQueue("eager", newQueue(pick(t, false, true), pick(t, false, true), "*")))
@@ -148,13 +149,13 @@ func (m *model) actions() map[string]func(*rapid.T) {
 }
 
 // settleDown is a day on which everything works: all is mapped, the vendor answers and workers finish.
-func (m *model) settleDown() {
+func (m *walker) settleDown() {
 	m.put(someLicenses...)
 	for range 3 {
 		m.advance(day)
 		m.fetchEverything()
 	}
-	for _, op := range everything(m.ListOperations, store.OperationFilter{State: store.Uncertain}) {
+	for _, op := range everything(m.ListOperations, model.OperationFilter{State: model.Uncertain}) {
 		must(m.ResolveOperation(ctx, operator, op.ID, succeeded, ""))
 	}
 	for _, name := range someQueues {
@@ -164,19 +165,25 @@ func (m *model) settleDown() {
 	}
 }
 
-func (m *model) checkExclusion() {
-	leased := map[[2]string]bool{}
-	for _, item := range everything(m.ListWork, store.WorkFilter{States: []string{store.Leased}}) {
-		lane := [2]string{item.Queue, item.LicenseID}
-		is(m, "a license has two items leased", leased[lane], false)
-		leased[lane] = item.LicenseID != ""
+// checkLanes finds an item that waits for its turn in a lane where none is ahead of it.
+func (m *walker) checkLanes() {
+	heads, inTurn := map[model.LaneKey]int{}, map[model.LaneKey]int64{}
+	for _, item := range everything(m.ListWork, model.WorkFilter{States: model.Unfinished}) {
+		if item.WaitReason == model.WaitTurn {
+			inTurn[item.Lane()] = item.ID
+		} else if item.State == model.Ready || item.State == model.Leased {
+			heads[item.Lane()]++
+		}
+	}
+	for lane, id := range inTurn {
+		is(m, fmt.Sprint("items ahead of ", id), heads[lane], 1)
 	}
 }
 
-func (m *model) checkOutcome() {
+func (m *walker) checkOutcome() {
 	queued := map[string]bool{}
-	for _, item := range everything(m.ListWork, store.WorkFilter{}) {
-		if !slices.Contains([]string{store.Done, store.Dead, store.Cancelled}, item.State) {
+	for _, item := range everything(m.ListWork, model.WorkFilter{}) {
+		if !slices.Contains([]model.ItemState{model.Done, model.Dead, model.Cancelled}, item.State) {
 			m.Fatalf("an item is stuck: %+v", item)
 		}
 		queued[item.Queue+" "+item.Event.EventID] = true
@@ -190,7 +197,7 @@ func (m *model) checkOutcome() {
 		history := pages(50, func(p store.Page) (store.List[store.Moment], error) { return m.Timeline(ctx, key(id), p) })
 		for _, name := range someQueues {
 			lane := [2]string{name, id}
-			silent := m.imported[id] && l.Access == store.Granted && len(history) == 1+len(everything(m.ListOperations, store.OperationFilter{LicenseID: id}))
+			silent := m.imported[id] && l.Access() == model.Granted && len(history) == 1+len(everything(m.ListOperations, model.OperationFilter{LicenseID: id}))
 			if !silent && m.declined[lane] != l.Version {
 				is(m, fmt.Sprint("last version given to ", lane), m.given[lane], l.Version)
 			}
@@ -201,42 +208,37 @@ func (m *model) checkOutcome() {
 }
 
 // checkPaging holds small pages of filtered lists against the whole lists.
-func (m *model) checkPaging(t *rapid.T) {
+func (m *walker) checkPaging(t *rapid.T) {
 	size, license, name := rapid.IntRange(1, 4).Draw(t, "page size"), pick(t, "", "lic_0", "lic_1"), pick(t, "", queue, "eager")
-	states := store.StatesOf(pick(t, "", store.Waiting, store.Ready, store.Done))
-	items := slices.DeleteFunc(everything(m.ListWork, store.WorkFilter{}), func(i *store.Item) bool {
-		return !fits(license, i.LicenseID) || !fits(name, i.Queue) || len(states) > 0 && !slices.Contains(states, i.State)
+	states := model.StatesOf(pick(t, model.ItemState(""), model.Waiting, model.Ready, model.Done))
+	items := slices.DeleteFunc(everything(m.ListWork, model.WorkFilter{}), func(i *model.Item) bool {
+		return !fits(license, i.Event.LicenseID) || !fits(name, i.Queue) || len(states) > 0 && !slices.Contains(states, i.State)
 	})
-	is(m, "pages of work", mapped(pages(size, func(p store.Page) (store.List[store.Item], error) {
-		return m.ListWork(ctx, store.WorkFilter{LicenseID: license, Queue: name, States: states}, p)
+	is(m, "pages of work", mapped(pages(size, func(p store.Page) (store.List[model.Item], error) {
+		return m.ListWork(ctx, model.WorkFilter{LicenseID: license, Queue: name, States: states}, p)
 	}), itemID), mapped(items, itemID))
 
 	kind := pick(t, "", "license.revoked")
-	events := slices.DeleteFunc(everything(m.ListEvents, store.EventFilter{}), func(e *store.Event) bool { return !fits(license, e.LicenseID) || !fits(kind, e.Type) })
-	is(m, "pages of events", mapped(pages(size, func(p store.Page) (store.List[store.Event], error) {
-		return m.ListEvents(ctx, store.EventFilter{Source: shop, LicenseID: license, Type: kind}, p)
+	events := slices.DeleteFunc(everything(m.ListEvents, model.EventFilter{}), func(e *model.Event) bool { return !fits(license, e.LicenseID) || !fits(kind, e.Type) })
+	is(m, "pages of events", mapped(pages(size, func(p store.Page) (store.List[model.Event], error) {
+		return m.ListEvents(ctx, model.EventFilter{Source: shop, LicenseID: license, Type: kind}, p)
 	}), eventID), mapped(events, eventID))
 }
 
 func fits(filter, value string) bool { return filter == "" || filter == value }
-func itemID(i *store.Item) int64     { return i.ID }
-func eventID(e *store.Event) string  { return e.EventID }
+func itemID(i *model.Item) int64     { return i.ID }
+func eventID(e *model.Event) string  { return e.EventID }
 
 func TestAnySequenceOfCallsSettles(t *testing.T) {
 	onBoth(t, func(t *testing.T, b backend) {
 		rapid.Check(t, func(t *rapid.T) {
-			m := &model{
+			m := &walker{
 				world:  newWorld(t, b, withQueue("eager", newQueue(false, false, "*")), withQueue("revocations", newQueue(false, true, "license.revoked"))),
 				events: map[string]string{}, given: map[[2]string]int64{}, declined: map[[2]string]int64{},
 				imported: map[string]bool{}, unfetched: map[string]bool{},
 			}
 			actions := m.actions()
-			actions[""] = func(*rapid.T) {
-				// Reading settles new events, so most steps must go unobserved.
-				if len(m.leases)%3 == 2 {
-					m.checkExclusion()
-				}
-			}
+			actions[""] = func(*rapid.T) { m.checkLanes() }
 			t.Repeat(actions)
 			m.checkCounts()
 			m.checkPaging(t)

@@ -1,46 +1,49 @@
 package store
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"fmt"
+
+	"github.com/licensehook/licensehook/store/internal/db"
+	"github.com/licensehook/licensehook/store/internal/inbox"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // Check runs a body's checks under today's configuration, freshness and headers waived.
-type Check func(source string, body []byte) *Delivery
+type Check func(source string, body []byte) *model.Delivery
+
+var errConflict = model.Refuse(model.ErrRefused, "CONFLICT", "a conflict can never be released, because the first body under its event ID stands: dismiss it instead")
 
 // Release admits an entry's body as a delivery would. If the body still fails
 // a check, the entry takes that reason and the call is refused.
-func (s *Store) Release(ctx context.Context, by Actor, id int64, note string, check Check) (*Entry, error) {
+func (s *Store) Release(ctx context.Context, by model.Actor, id int64, note string, check Check) (*model.Entry, error) {
+	// The refusal is reported after the commit, so that the new reason is kept.
 	var refusal error
-	e, err := update(ctx, s, func(t *tx) (*Entry, error) {
+	e, err := update(ctx, s, func(t *tx) (*model.Entry, error) {
 		e, err := t.entry(by, id)
 		if err != nil {
 			return nil, err
 		}
-		// The refusal is reported after the commit, so that the new reason is kept.
 		action := "quarantine.release"
-		if refusal = t.release(e, note, check); refusal != nil {
+		if refusal = t.release(e, note, check); model.IsRefusal(refusal) {
 			action = "quarantine.release_refused"
+		} else if refusal != nil {
+			return nil, refusal
 		}
-		t.audit(by, e.audit(action, note))
-		return e, nil
+		return e, t.audit(by, auditOfEntry(e, action, note))
 	})
-	if err == nil {
-		err = refusal
-	}
-	return e, err
+	return e, cmp.Or(err, refusal)
 }
 
-func (t *tx) release(e *Entry, note string, check Check) error {
-	if e.State == EntryReleased || e.State == EntryAccepted {
+func (t *tx) release(e *model.Entry, note string, check Check) error {
+	_, configured := t.settings.Sources[e.Source]
+	switch {
+	case e.Admitted():
 		return nil
-	}
-	if e.Reason == Conflict {
+	case !e.CanRelease():
 		return errConflict
-	}
-	if _, ok := t.settings.Sources[e.Source]; !ok {
-		return refuse(ErrRefused, "SOURCE_NOT_CONFIGURED", "source %q is no longer configured", e.Source)
+	case !configured:
+		return model.Refuse(model.ErrRefused, "SOURCE_NOT_CONFIGURED", "source %q is no longer configured", e.Source)
 	}
 	body, err := t.body(e.ID)
 	if err != nil {
@@ -48,92 +51,88 @@ func (t *tx) release(e *Entry, note string, check Check) error {
 	}
 	d := check(e.Source, body)
 	d.Endpoint = e.Endpoint
-	standing := t.findEvents([]Key{{d.Source, d.EventID}})[Key{d.Source, d.EventID}]
-	reason := d.Reason
-	if standing != nil && (reason == "" || reason == NoLicenseID) {
-		if reason = ""; !bytes.Equal(standing.Hash, d.Hash) {
-			reason = Conflict
-		}
+	stored, err := t.findEvent(d.EventKey())
+	if err != nil {
+		return err
 	}
-	if reason != "" {
-		if e.State == EntryOpen {
-			t.changeEntry(e, func() { t.giveReason(e, d, reason, standing) })
-		}
-		if reason == Conflict {
-			return errConflict
-		}
-		return refuse(ErrRefused, "STILL_QUARANTINED", "the body still fails a check: %s", d.Detail)
+	if verdict := d.Verdict(stored); verdict != model.Accepted && verdict != model.Duplicate {
+		return t.refuseRelease(e, d, verdict, stored)
 	}
-	t.changeEntry(e, func() { e.EventID, e.Type, e.LicenseID = d.EventID, d.Type, d.LicenseID })
-	t.closeEntry(e, EntryReleased, note)
-	t.admit([]*Delivery{d})
-	return nil
+	err = t.changeEntry(e, func() error {
+		e.Admit(model.EntryReleased, d, note, t.now)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return t.receive([]*arrival{{Delivery: d}})
 }
 
-var errConflict = refuse(ErrRefused, "CONFLICT", "a conflict can never be released, because the first body under its event ID stands: dismiss it instead")
+func (t *tx) refuseRelease(e *model.Entry, d *model.Delivery, reason model.Verdict, stored *model.Event) error {
+	if e.State == model.EntryOpen {
+		if err := t.changeEntry(e, func() error { return t.openEntry(e, d, reason, stored) }); err != nil {
+			return err
+		}
+	}
+	if reason == model.Conflict {
+		return errConflict
+	}
+	return model.Refuse(model.ErrRefused, "STILL_QUARANTINED", "the body still fails a check: %s", d.Detail)
+}
 
 // Dismiss closes an entry without admitting it.
-func (s *Store) Dismiss(ctx context.Context, by Actor, id int64, note string) (*Entry, error) {
-	return update(ctx, s, func(t *tx) (*Entry, error) {
+func (s *Store) Dismiss(ctx context.Context, by model.Actor, id int64, note string) (*model.Entry, error) {
+	return update(ctx, s, func(t *tx) (*model.Entry, error) {
 		e, err := t.entry(by, id)
-		if err != nil || e.State == EntryDismissed {
+		if err != nil || e.State == model.EntryDismissed {
 			return e, err
 		}
-		if e.State != EntryOpen {
-			return nil, refuse(ErrRefused, "ENTRY_CLOSED", "entry %d is already %s, and its body is in the inbox", id, e.State)
+		if !e.CanDismiss() {
+			return nil, model.Refuse(model.ErrRefused, "ENTRY_CLOSED", "entry %d is already %s, and its body is in the inbox", id, e.State)
 		}
-		t.closeEntry(e, EntryDismissed, note)
-		t.audit(by, e.audit("quarantine.dismiss", note))
-		return e, nil
+		if err := t.dismiss(e, note); err != nil {
+			return nil, err
+		}
+		return e, t.audit(by, auditOfEntry(e, "quarantine.dismiss", note))
 	})
-}
-
-// Bulk says how to run a bulk action.
-type Bulk struct {
-	By     Actor
-	Note   string
-	DryRun bool
-}
-
-func (b Bulk) audit(t *tx, action, source string, filter fmt.Stringer, changed int) {
-	t.audit(b.By, AuditEntry{Action: action, Source: source, Detail: fmt.Sprintf("changed %d matching %s", changed, filter), Note: b.Note})
 }
 
 // BulkRelease releases the open entries that match, oldest first.
-func (s *Store) BulkRelease(ctx context.Context, b Bulk, f QuarantineFilter, check Check) (BulkResult, error) {
-	return s.bulkEntries(ctx, b, f, "quarantine.bulk_release", func(t *tx, e *Entry) error { return t.release(e, b.Note, check) })
+func (s *Store) BulkRelease(ctx context.Context, b Bulk, f model.QuarantineFilter, check Check) (BulkResult, error) {
+	return s.bulkEntries(ctx, b, f, "quarantine.bulk_release", func(t *tx, e *model.Entry) error { return t.release(e, b.Note, check) })
 }
 
 // BulkDismiss dismisses the open entries that match.
-func (s *Store) BulkDismiss(ctx context.Context, b Bulk, f QuarantineFilter) (BulkResult, error) {
-	return s.bulkEntries(ctx, b, f, "quarantine.bulk_dismiss", func(t *tx, e *Entry) error {
-		t.closeEntry(e, EntryDismissed, b.Note)
-		return nil
-	})
+func (s *Store) BulkDismiss(ctx context.Context, b Bulk, f model.QuarantineFilter) (BulkResult, error) {
+	return s.bulkEntries(ctx, b, f, "quarantine.bulk_dismiss", func(t *tx, e *model.Entry) error { return t.dismiss(e, b.Note) })
 }
 
-func (s *Store) bulkEntries(ctx context.Context, b Bulk, f QuarantineFilter, action string, act func(*tx, *Entry) error) (BulkResult, error) {
-	f.State = EntryOpen
-	var result BulkResult
-	streams, err := read(ctx, s, func(q *session) ([]stream, error) {
-		streams := q.entryStreams(f)
-		if b.DryRun {
-			result.Matched = q.countRows(entries.name, streams)
-		}
-		return streams, nil
-	})
-	if err != nil || b.DryRun {
-		return result, err
+func (s *Store) bulkEntries(ctx context.Context, b Bulk, f model.QuarantineFilter, action string, act func(*tx, *model.Entry) error) (BulkResult, error) {
+	f.State = model.EntryOpen
+	q := s.read(ctx)
+	stretches, err := q.matchingEntries(f)
+	if err != nil {
+		return BulkResult{}, err
 	}
-	return s.bulk(ctx, entries.name, streams, 100, func(t *tx, ids []int64) (changed int, skipped []string) {
-		for _, e := range entries.all(t.session, "id = ANY(?) ORDER BY id", ids) {
-			if err := act(t, e); err != nil {
-				skipped = append(skipped, err.Error())
-			} else {
-				changed++
+	if b.DryRun {
+		n, err := db.CountRows(q.Session, stretches)
+		return BulkResult{Matched: n}, err
+	}
+	return s.inSteps(ctx, stretches, bodiesPerStep, func(t *tx, ids []int64) (step BulkResult, err error) {
+		entries, err := inOrder(t.session, ids, inbox.Entries, entryID)
+		if err != nil {
+			return step, err
+		}
+		for _, e := range entries {
+			switch err := act(t, e); {
+			case err == nil:
+				step.Changed++
+			case model.IsRefusal(err):
+				step.skip(err.Error(), 1)
+			default:
+				return step, err
 			}
 		}
-		b.audit(t, action, f.Source, f, changed)
-		return changed, skipped
+		return step, t.auditBulk(b, action, f.Source, f, step.Changed)
 	})
 }

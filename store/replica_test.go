@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // replicas runs a test on two stores that share one PostgreSQL.
-func replicas(t *testing.T, test func(a, b *world), tune ...func(*store.Settings)) {
+func replicas(t *testing.T, test func(a, b *world), tune ...func(*model.Settings)) {
 	t.Parallel()
 	on(t, onPostgres, func(t *testing.T) {
 		a := newWorld(t, onPostgres, tune...)
@@ -94,14 +94,14 @@ func TestACommitWakesOtherReplicas(t *testing.T) {
 		idle := must(b.ClaimFetches(ctx, shop, 1))
 		a.put("lic_1")
 		a.send("evt_1", "license.created", "lic_1")
-		hear("fetch:" + shop)
+		hear("fetch " + shop)
 		select {
 		case <-idle.Wake:
 		default:
 			a.Fatalf("the other replica's fetcher sleeps on")
 		}
 		a.fetchAll()
-		hear("queue:" + queue)
+		hear("ready " + queue + " " + shop + " 1")
 		is(a, "work", labels(b.lease()), "evt_1")
 	})
 }

@@ -2,110 +2,147 @@ package store
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"strings"
-	"time"
+
+	"github.com/licensehook/licensehook/store/internal/license"
+	"github.com/licensehook/licensehook/store/internal/work"
+	"github.com/licensehook/licensehook/store/model"
 )
 
-// Settings are the parts of the configuration that transactions need.
-type Settings struct {
-	Sources map[string]SourceSettings
-	Queues  map[string]QueueSettings
-	// OutageThreshold is how long a gap in service must be to start reconciling everything.
-	OutageThreshold time.Duration
-
-	sourceNames, queueNames []string
-}
-
-// SourceSettings say how a source's licenses are fetched.
-type SourceSettings struct {
-	Environment string
-	HasAPIKey   bool
-	// Rate is in fetches a second.
-	Rate             float64
-	FetchTimeout     time.Duration
-	SecondFetchDelay time.Duration
-	SweepInterval    time.Duration
-	// StaleAfter is how long a refresh may keep failing before the view is stale.
-	StaleAfter time.Duration
-	MaxPause   time.Duration
-}
-
-// spacing is how long the rate takes to allow n fetches.
-func (s SourceSettings) spacing(n int) time.Duration {
-	return time.Duration(float64(n) / s.Rate * float64(time.Second))
-}
-
-// QueueSettings say what a queue takes and when it hands it out.
-type QueueSettings struct {
-	// Events holds exact names, and prefixes that end in "*".
-	Events []string
-	// Sources is empty for all of them.
-	Sources        []string
-	WaitForMapping bool
-	WaitForState   bool
-	MaxAttempts    int64
-	RetryDelay     time.Duration
-	MaxRetryDelay  time.Duration
-}
-
-// queue is cautious about a queue that only another replica's configuration has, or that is gone.
-func (s *Settings) queue(name string) QueueSettings {
-	if queue, ok := s.Queues[name]; ok {
-		return queue
-	}
-	return QueueSettings{WaitForMapping: true, WaitForState: true, MaxAttempts: 20, RetryDelay: time.Second, MaxRetryDelay: 18 * time.Hour}
-}
-
-// source is the same for a source.
-func (s *Settings) source(name string) SourceSettings {
-	if source, ok := s.Sources[name]; ok {
-		return source
-	}
-	return SourceSettings{SecondFetchDelay: 30 * time.Second, StaleAfter: 24 * time.Hour}
-}
-
-func (q QueueSettings) takesSource(source string) bool {
-	return len(q.Sources) == 0 || slices.Contains(q.Sources, source)
-}
-
-func (q QueueSettings) takes(source, event string) bool {
-	return q.takesSource(source) && slices.ContainsFunc(q.Events, func(pattern string) bool {
-		prefix, wild := strings.CutSuffix(pattern, "*")
-		return pattern == event || wild && strings.HasPrefix(event, prefix)
-	})
-}
-
-func (q QueueSettings) takesLicenses(source string) bool {
-	return q.takesSource(source) && slices.ContainsFunc(q.Events, func(pattern string) bool {
-		return pattern == "*" || strings.HasPrefix(pattern, "license.")
-	})
+// settings are the configuration, and the sources that the database had when it was applied.
+type settings struct {
+	model.Settings
+	// knownSources includes those that are no longer configured, whose work can still be leased.
+	knownSources []string
 }
 
 // Configure applies settings, at the start or on a reload. A source that
 // changes its environment is refused, and then nothing changes.
-func (s *Store) Configure(ctx context.Context, settings Settings) error {
-	changed, err := update(ctx, s, func(t *tx) ([]string, error) {
-		if err := t.registerSources(settings.Sources); err != nil {
-			return nil, err
+func (s *Store) Configure(ctx context.Context, configured model.Settings) error {
+	return s.writer.Do(ctx, func(t *tx) error {
+		stored, err := t.checkSources(configured.Sources)
+		if err != nil {
+			return err
 		}
-		next := settings
-		var changed []string
-		next.Queues, changed = t.registerQueues(settings.Queues)
-		next.sourceNames = slices.Sorted(maps.Keys(next.Sources))
-		next.queueNames = slices.Sorted(maps.Keys(next.Queues))
-		t.onCommit(func() { s.settings.Store(&next) })
-		return changed, nil
+		next := &settings{Settings: configured}
+		t.settings = next
+		waitsChanged, err := t.saveQueues()
+		if err != nil {
+			return err
+		}
+		for name, source := range configured.Sources {
+			if err := t.configureSource(name, source, stored[name], waitsChanged); err != nil {
+				return err
+			}
+		}
+		if next.knownSources, err = t.sourceNames(""); err != nil {
+			return err
+		}
+		t.onCommit(func() { s.settings.Store(next) })
+		t.signal(everyTopic)
+		return nil
 	})
+}
+
+// CheckSources returns the error that serving these sources would give.
+func (s *Store) CheckSources(ctx context.Context, configured map[string]model.SourceSettings) error {
+	_, err := s.read(ctx).checkSources(configured)
+	return err
+}
+
+// checkSources also returns the stored sources.
+func (q *session) checkSources(configured map[string]model.SourceSettings) (map[string]*model.Source, error) {
+	all, err := license.Sources().All(q.Session)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, queue := range changed {
-		if err := s.applyNewWaits(ctx, queue); err != nil {
+	for _, old := range all {
+		if source, ok := configured[old.Name]; ok && source.Environment != old.Environment {
+			return nil, model.Refuse(model.ErrRefused, "ENVIRONMENT_CHANGED",
+				"source %q holds %s records in this database and cannot be served as %s: set its environment back to %[2]s, or give %[3]s its own database (LICENSEHOOK_DATABASE) or a source of another name",
+				old.Name, old.Environment, source.Environment)
+		}
+	}
+	return index(all, func(s *model.Source) string { return s.Name }), nil
+}
+
+// configureSource fits a source's records to its settings. stored is nil for a new source.
+func (t *tx) configureSource(name string, source model.SourceSettings, stored *model.Source, waitsChanged bool) error {
+	if stored == nil {
+		return t.Run(license.AddSource(&model.Source{Name: name, Environment: source.Environment, SweepInterval: source.SweepInterval}))
+	}
+	if waitsChanged || stored.SweepInterval != source.SweepInterval {
+		stored.SweepInterval = source.SweepInterval
+		if err := t.Run(license.SaveSources(stored)); err != nil {
+			return err
+		}
+		if err := t.startWalk(name, model.WalkReplan); err != nil {
 			return err
 		}
 	}
-	s.signals.wake("")
+	// The new settings may be the cure for failing fetches.
+	return t.startWalk(name, model.WalkRetry)
+}
+
+// saveQueues stores the configured queues, and reports whether any now waits for other things than before.
+func (t *tx) saveQueues() (waitsChanged bool, err error) {
+	var queues []*model.Queue
+	for name, queue := range t.settings.Queues {
+		queues = append(queues, &model.Queue{Name: name, WaitForMapping: queue.WaitForMapping, WaitForState: queue.WaitForState})
+		if old := t.storedQueue(name); old != nil && (old.WaitForMapping != queue.WaitForMapping || old.WaitForState != queue.WaitForState) {
+			waitsChanged = true
+		}
+	}
+	t.queues = nil
+	return waitsChanged, t.Run(work.SaveQueues(queues), work.Queues().Into(&t.queues))
+}
+
+func (q *session) loadQueues() (err error) {
+	if q.queues == nil {
+		q.queues, err = work.Queues().All(q.Session)
+	}
+	return err
+}
+
+// storedQueue returns a queue that is or was configured, or nil.
+func (q *session) storedQueue(name string) *model.Queue {
+	for _, queue := range q.queues {
+		if queue.Name == name {
+			return queue
+		}
+	}
 	return nil
+}
+
+// queue returns a queue's settings. Its waits are the stored ones, so
+// that replicas agree about its lanes even while they are being reloaded.
+func (q *session) queue(name string) model.QueueSettings {
+	queue := q.settings.Queue(name)
+	if stored := q.storedQueue(name); stored != nil {
+		queue.WaitForMapping, queue.WaitForState = stored.WaitForMapping, stored.WaitForState
+	}
+	return queue
+}
+
+func errNoQueue(name string) error {
+	return model.Refuse(model.ErrNotFound, "QUEUE_NOT_FOUND", "there is no queue %q: queues are named in the server's configuration", name)
+}
+
+// SetPaused stops or resumes new leases from a queue.
+func (s *Store) SetPaused(ctx context.Context, by model.Actor, name string, paused bool, note string) error {
+	return s.writer.Do(ctx, func(t *tx) error {
+		queue := t.storedQueue(name)
+		if queue == nil {
+			return errNoQueue(name)
+		}
+		queue.Paused = paused
+		action := "queue.pause"
+		if !paused {
+			action = "queue.resume"
+			t.signal(everyTopic)
+		}
+		if err := t.Run(work.SetPaused(name, paused)); err != nil {
+			return err
+		}
+		return t.audit(by, model.AuditEntry{Action: action, Target: name, Note: note})
+	})
 }

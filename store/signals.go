@@ -2,16 +2,34 @@ package store
 
 import "sync"
 
-// signals wakes goroutines when a commit touches their topic. A waiter takes
-// its channel before it looks, so no commit falls between the look and the wait.
+// A commit sends messages to this process and to the other replicas. One is a topic, or says that items became ready.
+
+// everyTopic wakes everyone.
+const everyTopic = ""
+
+const walkTopic = "walk"
+
+func fetchTopic(source string) string   { return "fetch " + source }
+func fetchedTopic(source string) string { return "fetched " + source }
+
+// hear passes a message on to those who wait for it.
+func (s *Store) hear(message string) {
+	if line, n, ok := parseReady(message); ok {
+		s.waiters.wake(line, n)
+		return
+	}
+	s.signals.wake(message)
+	if message == everyTopic {
+		s.waiters.wakeAll()
+	}
+}
+
+// signals wakes all goroutines that watch a topic. A watcher takes its
+// channel before it looks, so no commit falls between the look and the wait.
 type signals struct {
 	mu     sync.Mutex
 	topics map[string]chan struct{}
 }
-
-func queueTopic(queue string) string    { return "queue:" + queue }
-func fetchTopic(source string) string   { return "fetch:" + source }
-func fetchedTopic(source string) string { return "fetched:" + source }
 
 func (s *signals) watch(topic string) <-chan struct{} {
 	s.mu.Lock()
@@ -25,12 +43,11 @@ func (s *signals) watch(topic string) <-chan struct{} {
 	return s.topics[topic]
 }
 
-// wake wakes one topic's waiters, or with "" everyone.
 func (s *signals) wake(topic string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for name, ch := range s.topics {
-		if topic == "" || topic == name {
+		if topic == everyTopic || topic == name {
 			close(ch)
 			delete(s.topics, name)
 		}

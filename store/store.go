@@ -1,93 +1,81 @@
-// Package store holds licensehook's records and every transaction on them,
-// written once for SQLite and PostgreSQL.
+// Package store holds licensehook's transactions, written once for SQLite and PostgreSQL.
 //
-// All writes of a process go through one writer, which commits whatever is
-// waiting as one batch under a lock that all processes share. Transactions
-// therefore never interleave, and a method that returns nil has synced its work.
+// Each of them loads records with the queries in store/internal, lets the rules in
+// store/model decide, and saves what changed. All writes of a process go through one
+// writer, which commits whatever is waiting as one batch under a lock that all processes
+// share. Transactions therefore never interleave, and a method that returns nil has synced its work.
 package store
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/binary"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/licensehook/licensehook/store/internal/db"
+	"github.com/licensehook/licensehook/store/internal/migrate"
+	"github.com/licensehook/licensehook/store/model"
 )
 
-// Time is microseconds since 1970. Zero is no time.
-type Time = int64
+// Database is an open SQLite file or PostgreSQL database.
+type Database = db.Engine
 
 // Store is safe for concurrent use.
 type Store struct {
 	db       Database
 	log      *slog.Logger
-	settings atomic.Pointer[Settings]
-	// clockOffset is the database's clock minus ours at the last transaction.
-	clockOffset atomic.Int64
-	failure     atomic.Pointer[error]
-	requests    chan *request
-	signals     signals
-	recent      recentKeys
-	stats       statsBuffer
-	// unsettled counts this process's events that no transaction has settled.
-	unsettled atomic.Int64
-	hurry     chan struct{}
+	writer   *db.Writer[*tx]
+	clock    db.Clock
+	settings atomic.Pointer[settings]
+	// failure is why the database last refused a write, until it has recovered.
+	failure atomic.Pointer[error]
+	signals signals
+	waiters waiters
+	stats   statsBuffer
+	// scrubbed is set while the files hold no deleted rows that Scrub would remove. A crash may have left some.
+	scrubbed atomic.Bool
+	// troubles holds the last error of each background loop that is failing.
+	troubles sync.Map
 
 	closing    context.Context
 	stop       context.CancelFunc
 	background sync.WaitGroup
-	stopWriter chan struct{}
-	stopped    chan struct{}
 	close      func() error
 }
 
-// Open brings the schema up to date and takes over db, closing it on failure.
+// Upgrade makes the schema in a new database, or brings an older one up to date. It logs its progress.
+func Upgrade(ctx context.Context, database Database, log *slog.Logger) error {
+	return migrate.Run(ctx, database, log)
+}
+
+// Open takes over a database whose schema is up to date, and closes it on failure.
 // Serve then makes the store a server's; tools that only look can leave that out.
-func Open(ctx context.Context, db Database, log *slog.Logger) (*Store, error) {
-	if err := migrate(ctx, db); err != nil {
-		db.Close()
+func Open(ctx context.Context, database Database, log *slog.Logger) (*Store, error) {
+	if err := migrate.Check(ctx, database); err != nil {
+		database.Close()
 		return nil, err
 	}
-	s := &Store{
-		db:         db,
-		log:        log,
-		requests:   make(chan *request, 4*maxBatch),
-		hurry:      make(chan struct{}, 1),
-		stopWriter: make(chan struct{}),
-		stopped:    make(chan struct{}),
-	}
+	s := &Store{db: database, log: log}
 	s.closing, s.stop = context.WithCancel(context.Background())
-	s.settings.Store(&Settings{})
+	s.settings.Store(&settings{})
 	s.close = sync.OnceValue(s.shutDown)
-	go s.writeBatches()
+	s.writer = db.StartWriter(s.begin, s.fail)
 	return s, nil
 }
 
-// Serve applies the settings, deals with a restore or a long outage, and starts keeping time.
-func (s *Store) Serve(ctx context.Context, settings Settings) error {
-	// The first transaction would read the keys too, but while it kept every other replica waiting.
-	_, err := read(ctx, s, func(q *session) (any, error) {
-		q.catchUp(value[int64](q, "SELECT indexed FROM state WHERE id = 1"), value[int64](q, "SELECT COALESCE(max(id), 0) FROM events"))
-		return nil, nil
-	})
-	if err != nil {
-		return err
-	}
+// Serve applies the settings, deals with a restore or a long outage, and starts the background loops.
+func (s *Store) Serve(ctx context.Context, settings model.Settings) error {
 	if err := s.Configure(ctx, settings); err != nil {
 		return err
 	}
-	err = s.write(ctx, func(t *tx) error {
-		t.noticeRestore()
-		t.noticeOutage()
-		return nil
-	})
-	if err != nil {
+	if err := s.writer.Do(ctx, (*tx).noticeRestore); err != nil {
 		return err
 	}
-	s.background.Go(s.keepTime)
-	s.background.Go(func() { s.db.Attend(s.closing, s.signals.wake) })
+	if err := s.noteAlive(ctx); err != nil {
+		return err
+	}
+	s.startLoops()
 	return nil
 }
 
@@ -99,16 +87,18 @@ func (s *Store) shutDown() error {
 	s.background.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	if err := s.flushStats(ctx); err != nil {
+	if err := s.saveStatistics(ctx); err != nil {
 		s.log.Warn("the last statistics were not saved", "error", err)
 	}
-	close(s.stopWriter)
-	<-s.stopped
+	s.writer.Stop()
 	return s.db.Close()
 }
 
 // Database is "sqlite" or "postgres".
-func (s *Store) Database() string { return s.db.Name() }
+func (s *Store) Database() string { return s.db.Dialect().Name }
+
+// Now is the database's clock, which every replica shares.
+func (s *Store) Now() model.Time { return s.clock.Now() }
 
 // Ready returns why the store cannot commit, or nil.
 func (s *Store) Ready() error {
@@ -118,36 +108,8 @@ func (s *Store) Ready() error {
 	return nil
 }
 
-// Now is the database's clock, which every replica shares.
-func (s *Store) Now() Time { return time.Now().UnixMicro() + s.clockOffset.Load() }
-
-// read runs fn against committed data.
-func read[T any](ctx context.Context, s *Store, fn func(*session) (T, error)) (T, error) {
-	q := &session{ctx: ctx, run: s.db.Read, settings: s.settings.Load(), now: s.Now(), recent: &s.recent, lastEvent: -1}
-	result, err := fn(q)
-	if q.err != nil {
-		return *new(T), q.err
+func (s *Store) fail(err error) {
+	if s.failure.Swap(&err) == nil {
+		s.log.Error("the store is failing", "error", err)
 	}
-	return result, err
 }
-
-// readSettled is read for what depends on licenses: it sees the effect of
-// every event that was acknowledged before the call.
-func readSettled[T any](ctx context.Context, s *Store, fn func(*session) (T, error)) (T, error) {
-	return read(ctx, s, func(q *session) (T, error) {
-		if value[bool](q, "SELECT EXISTS (SELECT 1 FROM events WHERE id > (SELECT settled FROM state))") {
-			q.err = s.write(ctx, func(*tx) error { return nil })
-			q.now = s.Now()
-		}
-		return fn(q)
-	})
-}
-
-// newToken is a random positive number that names one hold on a record.
-func newToken() int64 {
-	var b [8]byte
-	rand.Read(b[:])
-	return int64(binary.LittleEndian.Uint64(b[:])>>1) | 1
-}
-
-func duration(micros int64) time.Duration { return time.Duration(micros) * time.Microsecond }

@@ -1,90 +1,137 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"time"
+
+	"github.com/licensehook/licensehook/store/internal/admin"
+	"github.com/licensehook/licensehook/store/internal/db"
+	"github.com/licensehook/licensehook/store/internal/license"
+	"github.com/licensehook/licensehook/store/internal/work"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // Summary is the store at a glance. It comes from counters and a few index probes, never from a scan.
 type Summary struct {
-	Now Time
+	Now model.Time
 	// RestoredFrom is the time of the backup whose restore is unconfirmed, or 0.
-	RestoredFrom Time
-	Counts       Counts
-	Sources      []*Source
-	Queues       []*Queue
-	// OldestUnmapped is when we first heard of each source's oldest unmapped license.
-	OldestUnmapped map[string]Time
-	// OldestFailure is since when the oldest of its failing licenses has been failing.
-	OldestFailure map[string]Time
-	Tallies       []Tally
-	FailingJobs   []*Job
+	RestoredFrom model.Time
+	// CompactDue means that erased bytes may linger in a file which is too large for the daily purge to compact.
+	CompactDue bool
+	// LogSize is the size of SQLite's log in bytes.
+	LogSize int64
+	Counts  model.Counts
+	Sources []*SourceSummary
+	Queues  []*QueueSummary
+	Tallies model.Tallies
+	// FailingJobs includes this process's own background work.
+	FailingJobs []*model.Job
 }
 
-// Queue is a queue's settings and how it stands.
-type Queue struct {
+// SourceSummary is how a configured source stands.
+type SourceSummary struct {
+	*model.Source
+	// The oldest license that is unmapped, that fails to fetch though the vendor may know it,
+	// and that the vendor does not know. Each is nil if there is none.
+	OldestUnmapped, OldestFailing, OldestMissing *model.License
+	// LongestHoldingBack is the license whose stale view has been holding work back for longest, or nil.
+	LongestHoldingBack *model.License
+	// AwaitedFetches is how many licenses wait for a fetch, and FetchWait about how long until the last has had it.
+	AwaitedFetches int64
+	FetchWait      time.Duration
+}
+
+// QueueSummary is a queue's settings and how it stands.
+type QueueSummary struct {
 	Name string
-	QueueSettings
+	model.QueueSettings
 	Paused                     bool
-	LastLeaseAt, OldestReadyAt Time
+	LastLeaseAt, OldestReadyAt model.Time
 }
 
 // Summarize describes one source, or with "" all of them. It works while the store cannot write.
-func (s *Store) Summarize(ctx context.Context, source string) (*Summary, error) {
-	run := readSettled[*Summary]
-	if s.Ready() != nil {
-		run = read
+func (s *Store) Summarize(ctx context.Context, source string) (sum *Summary, err error) {
+	q := s.read(ctx)
+	sum = &Summary{Now: q.now}
+	var states []*model.State
+	var counts []*model.Count
+	var sources []*model.Source
+	err = q.Run(admin.State().Into(&states), admin.Counts().Into(&counts), admin.FailingJobs().Into(&sum.FailingJobs),
+		license.Sources().Into(&sources), work.Queues().Into(&q.queues))
+	if err != nil {
+		return nil, err
 	}
-	return run(ctx, s, func(q *session) (sum *Summary, err error) {
-		sum = &Summary{Now: q.now, OldestUnmapped: map[string]Time{}, OldestFailure: map[string]Time{}}
-		if sum.Tallies, err = s.Tallies(ctx, TallyRejection, TallySecret, TallyLease); err != nil {
+	if sum.Tallies, err = s.Tallies(ctx, model.TallyRejection, model.TallySecret, model.TallyLease); err != nil {
+		return nil, err
+	}
+	files, err := s.db.Files()
+	if err != nil {
+		return nil, err
+	}
+	sum.RestoredFrom, sum.LogSize = states[0].BackupAt, files.LogSize
+	sum.CompactDue = states[0].ErasedBy != 0 && files.Size > quickToCompact
+	sum.Counts = slices.DeleteFunc(counts, func(c *model.Count) bool { return !model.Matches(source, c.Source) })
+	for name, problem := range s.troubles.Range {
+		sum.FailingJobs = append(sum.FailingJobs, &model.Job{Name: name.(string), LastError: problem.(string)})
+	}
+	slices.SortFunc(sum.FailingJobs, func(a, b *model.Job) int { return cmp.Compare(a.Name, b.Name) })
+
+	for _, stored := range sources {
+		if _, configured := q.settings.Sources[stored.Name]; configured && model.Matches(source, stored.Name) {
+			if err := q.summarizeSource(sum, stored); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, stored := range q.queues {
+		if err := q.summarizeQueue(sum, stored, source); err != nil {
 			return nil, err
 		}
-		sum.RestoredFrom = value[int64](q, "SELECT backup_at FROM state WHERE id = 1")
-		sum.FailingJobs = jobs.all(q, "last_error <> '' ORDER BY name")
-		for _, c := range counts.all(q, "n > 0") {
-			if matches(source, c.Source) {
-				sum.Counts = append(sum.Counts, c)
-			}
-		}
-		oldest := func(table string, streams ...stream) Time {
-			return append(q.ids(table, streams, everything, "ASC", 1), 0)[0]
-		}
-		for _, row := range sources.all(q, "TRUE ORDER BY name") {
-			if _, configured := q.settings.Sources[row.Name]; configured && matches(source, row.Name) {
-				sum.Sources = append(sum.Sources, row)
-				sum.OldestUnmapped[row.Name] = oldest(licenses.name, licenseStream(row.Name, Unmapped))
-				sum.OldestFailure[row.Name] = value[int64](q, "SELECT failing_since FROM licenses WHERE id = ?", oldest(licenses.name, licenseStream(row.Name, Failing)))
-			}
-		}
-		for _, row := range queues.all(q, "TRUE ORDER BY name") {
-			queue := &Queue{Name: row.name, QueueSettings: q.settings.Queues[row.name], Paused: row.paused}
-			if len(queue.Events) == 0 && len(sum.Counts.Where(CountWork, "", row.name)) == 0 {
-				continue
-			}
-			queue.OldestReadyAt = oldest(items.name, collect(sum.Counts.Where(CountWork, "", row.name, Ready), inState)...)
-			queue.LastLeaseAt = sum.Tally(TallyLease, row.name, "").LastAt
-			sum.Queues = append(sum.Queues, queue)
-		}
-		return sum, nil
-	})
+	}
+	return sum, nil
 }
 
-// Tally returns one tally, or a zero one.
-func (s *Summary) Tally(kind, subject, detail string) Tally {
-	for _, t := range s.Tallies {
-		if t.Kind == kind && t.Subject == subject && t.Detail == detail {
-			return t
+func (q *session) summarizeSource(sum *Summary, stored *model.Source) error {
+	source := &SourceSummary{Source: stored, AwaitedFetches: sum.Counts.AwaitedFetches(stored.Name)}
+	if source.AwaitedFetches > 0 {
+		source.FetchWait = max(stored.PausedUntil, q.now).Sub(q.now) + q.settings.Source(stored.Name).TimeFor(source.AwaitedFetches)
+	}
+	sum.Sources = append(sum.Sources, source)
+	for first, stretch := range map[**model.License]db.Stretch{
+		&source.OldestUnmapped:     license.InCondition(stored.Name, model.Unmapped),
+		&source.OldestFailing:      license.InCondition(stored.Name, model.Failing).Where("NOT missing"),
+		&source.OldestMissing:      license.InCondition(stored.Name, model.Missing),
+		&source.LongestHoldingBack: license.HoldingWorkBack(stored.Name),
+	} {
+		ids, err := q.oldest(1, stretch)
+		if err != nil {
+			return err
+		}
+		if *first, err = license.Licenses(ids).First(q.Session); err != nil {
+			return err
 		}
 	}
-	return Tally{}
+	return nil
 }
 
-// Latest returns the subject's tally that was counted last, among the details if any are given.
-func (s *Summary) Latest(kind, subject string, details ...string) (latest Tally) {
-	for _, t := range s.Tallies {
-		if t.Kind == kind && t.Subject == subject && among(details, t.Detail) && t.LastAt > latest.LastAt {
-			latest = t
-		}
+func (q *session) summarizeQueue(sum *Summary, stored *model.Queue, source string) error {
+	if _, configured := q.settings.Queues[stored.Name]; !configured && sum.Counts.Work("", stored.Name) == 0 {
+		return nil
 	}
-	return latest
+	queue := &QueueSummary{
+		Name: stored.Name, QueueSettings: q.queue(stored.Name), Paused: stored.Paused,
+		LastLeaseAt: sum.Tallies.Latest(model.TallyLease, stored.Name).LastAt,
+	}
+	sum.Queues = append(sum.Queues, queue)
+	ids, err := q.readyItems(line{stored.Name, source}, 1)
+	if err != nil {
+		return err
+	}
+	oldest, err := work.Items(ids).First(q.Session)
+	if oldest != nil {
+		queue.OldestReadyAt = oldest.CreatedAt
+	}
+	return err
 }

@@ -6,12 +6,13 @@ import (
 	"time"
 
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 func TestTokensAreFoundByHashAndEndedForGood(t *testing.T) {
 	each(t, func(w *world) {
 		hash := []byte{0, 1, 255}
-		n := store.NewToken{Token: store.Token{Hash: hash, Name: "mailer", Role: "worker", Source: shop}, Queues: []string{"a", "b"}, Lifetime: day}
+		n := store.NewToken{Token: model.Token{Hash: hash, Name: "mailer", Role: "worker", Source: shop}, Queues: []string{"a", "b"}, Lifetime: day}
 		n.Keep = func() error { return errors.New("the file cannot be written") }
 		failsWith(w, failure(w.CreateToken(ctx, operator, n)), "cannot be written")
 		is(w, "a token whose secret was not kept", must(w.FindToken(ctx, hash)), nil)
@@ -26,7 +27,7 @@ func TestTokensAreFoundByHashAndEndedForGood(t *testing.T) {
 		must(w.RevokeToken(ctx, operator, id, ""))
 		is(w, "revoked twice", only(must(w.ListTokens(ctx, store.Page{Size: 5})).Records).RevokedAt, at)
 		refused(w, failure(w.RevokeToken(ctx, operator, 1, "")), "TOKEN_NOT_FOUND")
-		is(w, "audit", len(everything(w.ListAudit, store.AuditFilter{Source: shop})), 4)
+		is(w, "audit", len(everything(w.ListAudit, model.AuditFilter{Source: shop})), 4)
 		n.Hash, n.OnlyFirst = []byte("another"), true
 		is(w, "a second first token", must(w.CreateToken(ctx, operator, n)), nil)
 	})

@@ -2,96 +2,129 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"slices"
-	"strings"
-	"time"
+
+	"github.com/licensehook/licensehook/store/internal/admin"
+	"github.com/licensehook/licensehook/store/internal/db"
+	"github.com/licensehook/licensehook/store/internal/work"
+	"github.com/licensehook/licensehook/store/model"
 )
 
-// state is the one row that every transaction reads first.
-type state struct {
-	id int64
-	// lastID leaves out the ids of events and their items, which spares intake a write.
-	lastID int64
-	// settled is the last event whose license knows of it.
-	settled int64
-	// indexed is the last event up to which event_keys is complete, and keyClock paces its buckets.
-	indexed, keyClock int64
-	aliveAt           Time
-	// backupAt is set in a backup, and stays until its restore is confirmed.
-	backupAt   Time
-	restoredAt Time
+// session is what a read and a transaction have in common.
+type session struct {
+	*db.Session
+	settings *settings
+	now      model.Time
+	// queues are the stored ones. A transaction has them from its start, and a read once it calls loadQueues.
+	queues []*model.Queue
 }
 
-var stateTable = newTable("state", 0, func(s *state) []field {
-	return []field{
-		{"id", &s.id}, {"last_id", &s.lastID}, {"settled", &s.settled}, {"indexed", &s.indexed}, {"key_clock", &s.keyClock},
-		{"alive_at", &s.aliveAt}, {"backup_at", &s.backupAt}, {"restored_at", &s.restoredAt},
-	}
-})
+// read returns a session on committed data.
+func (s *Store) read(ctx context.Context) *session {
+	return &session{Session: db.NewSession(ctx, s.db.Dialect(), s.db.Read), settings: s.settings.Load(), now: s.Now()}
+}
 
-// tx is a write transaction, shared by the requests of a batch.
+// tx is a write transaction, shared by the requests of a batch. A request may be run again
+// in a new transaction, so whatever it does outside the database belongs in onCommit.
 type tx struct {
 	*session
-	store     *Store
-	handle    Transaction
-	state     state
-	stored    state
-	counts    map[countKey]int64
-	topics    []string
-	committed []func()
+	store  *Store
+	commit func(messages []string, last ...db.Statement) error
+	cancel func()
+
+	// What follows is written or done by Commit.
+	state, storedState model.State
+	counts             map[model.Counter]int64
+	madeReady          map[line]int
+	topics             []string
+	committed          []func()
 }
 
-var beginSQL = strings.Replace(stateTable.selectSQL, " FROM",
-	", COALESCE((SELECT max(id) FROM events), 0), COALESCE((SELECT max(id) FROM work_items), 0) FROM", 1) + "id = 1"
-
 func (s *Store) begin(ctx context.Context) (*tx, error) {
-	t := &tx{session: &session{ctx: ctx, settings: s.settings.Load(), recent: &s.recent}, store: s, counts: map[countKey]int64{}}
-	var lastItem int64
-	into := append(collect(stateTable.fields(&t.state), func(f field) any { return f.ptr }), &t.lastEvent, &lastItem)
-	handle, now, err := s.db.Begin(ctx, Statement{SQL: beginSQL, Into: into})
+	var states []*model.State
+	var queues []*model.Queue
+	handle, reading, err := s.db.Begin(ctx, admin.State().Into(&states), work.Queues().Into(&queues))
 	if err != nil {
 		return nil, err
 	}
-	if t.state.id == 0 {
+	if len(states) == 0 {
 		handle.Rollback()
 		return nil, errors.New("the database is damaged: its state row is missing")
 	}
-	s.clockOffset.Store(now.UnixMicro() - time.Now().UnixMicro())
-	t.handle, t.run, t.now = handle, handle.Run, now.UnixMicro()
-	t.state.lastID = max(t.state.lastID, t.lastEvent, lastItem)
-	t.stored = t.state
-	t.catchUp(t.state.indexed, t.lastEvent)
-	return t, nil
+	state, settings := *states[0], s.settings.Load()
+	now := s.clock.Follow(model.TimeOf(reading), state.AliveAt, settings.ClockPatience)
+	return &tx{
+		session: &session{db.NewSession(ctx, s.db.Dialect(), handle.Run), settings, now, queues},
+		store:   s,
+		commit:  func(messages []string, last ...db.Statement) error { return handle.Commit(ctx, messages, last...) },
+		cancel:  handle.Rollback,
+		state:   state, storedState: state, counts: map[model.Counter]int64{}, madeReady: map[line]int{},
+	}, nil
 }
 
-func (t *tx) commit() error {
-	t.saveCounts()
-	stateTable.update(t.session, edit[state]{&t.stored, &t.state})
-	if err := t.handle.Commit(t.ctx, t.topics, t.queued...); err != nil {
-		return err
+// Written implements db.Tx.
+func (t *tx) Written() int { return t.Writes }
+
+// Rollback implements db.Tx.
+func (t *tx) Rollback() { t.cancel() }
+
+// Commit implements db.Tx.
+func (t *tx) Commit() error {
+	last := []db.Statement{admin.AddToCounts(t.counts)}
+	if t.state != t.storedState {
+		last = append(last, admin.SaveState(&t.state))
 	}
-	for _, topic := range t.topics {
-		t.store.signals.wake(topic)
+	messages := t.topics
+	for line, n := range t.madeReady {
+		messages = append(messages, line.message(n))
+	}
+	if err := t.commit(messages, db.WithoutEmpty(last)...); err != nil {
+		return err
 	}
 	for _, fn := range t.committed {
 		fn()
 	}
+	for _, message := range messages {
+		t.store.hear(message)
+	}
 	return nil
 }
 
-// newID returns the next id of any table. Ids rise in commit order and follow
-// the clock, so a span of time is a span of ids, and a restore reuses none.
-func (t *tx) newID() int64 {
-	t.state.lastID = max(t.state.lastID+1, t.now)
-	return t.state.lastID
+// update runs fn in the writer's next batch, and returns its result once that is on disk.
+func update[T any](ctx context.Context, s *Store, fn func(*tx) (T, error)) (result T, err error) {
+	err = s.writer.Do(ctx, func(t *tx) (err error) {
+		result, err = fn(t)
+		return err
+	})
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return result, nil
 }
 
-// wake wakes a topic's waiters, on every replica, once this commits.
-func (t *tx) wake(topic string) {
+// write runs statements in the writer's next batch.
+func (s *Store) write(ctx context.Context, statements ...db.Statement) error {
+	return s.writer.Do(ctx, func(t *tx) error { return t.Run(statements...) })
+}
+
+func (t *tx) newID() int64 { return t.state.NewID(t.now) }
+
+// signal wakes whoever watches a topic, on every replica, once this commits.
+func (t *tx) signal(topic string) {
 	if !slices.Contains(t.topics, topic) {
 		t.topics = append(t.topics, topic)
 	}
 }
 
 func (t *tx) onCommit(fn func()) { t.committed = append(t.committed, fn) }
+
+// newSecret is a random positive number that names one lease or hold.
+func newSecret() int64 {
+	var b [8]byte
+	rand.Read(b[:])
+	return int64(binary.LittleEndian.Uint64(b[:])>>1) | 1
+}

@@ -5,12 +5,13 @@ import (
 	"time"
 
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
-func (w *world) expectChange(after *store.Lease, access string) *store.Lease {
+func (w *world) expectChange(after *store.Lease, access model.Access) *store.Lease {
 	w.Helper()
 	l := only(w.drain())
-	is(w, "item", []any{label(l.Item), l.License.Access, l.License.Version > after.License.Version}, []any{"reconciled:" + after.LicenseID, access, true})
+	is(w, "item", []any{label(l.Item), l.License.Access(), l.License.Version > after.License.Version}, []any{"reconciled:" + after.Event.LicenseID, access, true})
 	return l
 }
 
@@ -21,24 +22,25 @@ func TestAChangeDuringALeaseBringsAnotherItem(t *testing.T) {
 		w.refetch("lic_1", revoked)
 		is(w, "during the lease", labels(w.lease()), "")
 		w.complete(granted)
-		w.expectChange(granted, store.Denied)
+		w.expectChange(granted, model.Denied)
 		w.refetch("lic_1", revoked)
 		is(w, "the same version again", labels(w.drain()), "")
 		is(w, "a queue that takes no license events", labels(w.drainFrom("orders")), "")
-		is(w, "a queue that takes only some", only(w.drainFrom("revocations")).License.Access, store.Denied)
+		is(w, "a queue that takes only some", only(w.drainFrom("revocations")).License.Access(), model.Denied)
 	}, withQueue("orders", newQueue(true, true, "order.*")), withQueue("revocations", newQueue(true, true, "license.revoked")))
 }
 
 func TestStartingAndExpiringAreChanges(t *testing.T) {
 	each(t, func(w *world) {
-		w.vendor["lic_1"] = store.VendorState{Status: "active", StartsAt: w.in(time.Hour), ExpiresAt: w.in(3 * time.Hour)}
+		w.vendor["lic_1"] = model.VendorState{Status: "active", StartsAt: w.in(time.Hour), ExpiresAt: w.in(3 * time.Hour)}
 		w.purchase("evt_1", "lic_1")
 		l := only(w.drain())
-		is(w, "before its start", l.License.Access, store.Denied)
-		for _, access := range []string{store.Granted, store.Denied} {
+		is(w, "before its start", l.License.Access(), model.Denied)
+		for _, access := range []model.Access{model.Granted, model.Denied} {
 			w.advance(2 * time.Hour)
-			l = w.expectChange(l, access)
 			w.fetchAll()
+			l = w.expectChange(l, access)
+			w.refetch("lic_1", w.vendor["lic_1"])
 			is(w, "version after a fetch", w.license("lic_1").Version, l.License.Version)
 		}
 	})
@@ -61,32 +63,44 @@ func TestAPendingItemCarriesChangesButARetryingOneDoesNot(t *testing.T) {
 		w.purchase("evt_1", "lic_1")
 		w.refetch("lic_1", revoked)
 		l := only(w.lease())
-		is(w, "item", []string{label(l.Item), l.License.Access}, []string{"evt_1", store.Denied})
-		w.fail(l, store.Failure{RetryAfter: new(day)})
+		is(w, "item", []any{label(l.Item), l.License.Access()}, []any{"evt_1", model.Denied})
+		w.fail(l, model.Failure{RetryAfter: new(day)})
 		is(w, "nothing new", labels(w.lease()), "")
-		w.refetch("lic_1", store.VendorState{Status: "suspended"})
+		w.refetch("lic_1", model.VendorState{Status: "suspended"})
 		w.refetch("lic_1", active)
-		w.expectChange(l, store.Granted)
+		w.expectChange(l, model.Granted)
 	})
 }
 
-func TestACancelledCarrierIsReplacedOncePerVersion(t *testing.T) {
+func TestACancelledItemStaysCancelled(t *testing.T) {
 	each(t, func(w *world) {
+		cancel := func(id int64) error {
+			return failure(w.ActOnItem(ctx, operator, store.Action{ItemAction: model.Cancel}, id, ""))
+		}
 		w.purchase("evt_1", "lic_1")
 		w.purchase("evt_2", "lic_1")
-		first, second := w.itemOf("evt_1").ID, w.itemOf("evt_2").ID
-		w.act(store.Cancel, first)
-		is(w, "items while another can carry it", len(everything(w.ListWork, store.WorkFilter{})), 2)
-		w.act(store.Cancel, second)
-		is(w, "replacement", labels(w.drain()), "reconciled:lic_1")
-		w.act(store.Retry, first)
-		w.act(store.Cancel, first)
-		is(w, "after cancelling it again", labels(w.drain()), "")
+		check(cancel(w.itemOf("evt_1").ID))
+		check(cancel(w.itemOf("evt_2").ID))
+		w.refetch("lic_1", active)
+		is(w, "work after cancelling a purchase", labels(w.drain()), "")
 
+		w.vendor["lic_1"] = revoked
+		w.send("evt_3", "license.revoked", "lic_1")
+		w.send("evt_4", "license.updated", "lic_1")
+		w.fetchAll()
+		is(w, "while another item would bring the change", w.item(w.itemOf("evt_3").ID).CarriesChange, false)
+		check(cancel(w.itemOf("evt_3").ID))
+		last := w.item(w.itemOf("evt_4").ID)
+		is(w, "the last item that would", last.CarriesChange, true)
+		refused(w, cancel(last.ID), "CARRIES_CHANGE")
+		bulk := must(w.ActOnItems(ctx, store.Bulk{By: operator}, store.Action{ItemAction: model.Cancel}, model.WorkFilter{}))
+		is(w, "changed and skipped in bulk", []any{bulk.Changed, len(bulk.Skipped)}, []any{0, 1})
+		w.act(model.Cancel, last.ID)
 		w.refetch("lic_1", revoked)
-		w.act(store.Cancel, only(everything(w.ListWork, store.WorkFilter{States: []string{store.Ready}})).ID)
-		w.refetch("lic_1", revoked)
-		is(w, "after cancelling the change itself", labels(w.drain()), "")
+		is(w, "work after dropping the change", labels(w.drain()), "")
+
+		w.refetch("lic_1", active)
+		is(w, "the next change", labels(w.drain()), "reconciled:lic_1")
 	})
 }
 
@@ -97,7 +111,7 @@ func TestALateCompletionDoesNotSwallowAChange(t *testing.T) {
 		w.advance(leaseTime)
 		w.refetch("lic_1", revoked)
 		w.complete(granted)
-		w.expectChange(granted, store.Denied)
+		w.expectChange(granted, model.Denied)
 	})
 }
 
@@ -105,9 +119,9 @@ func TestAQueueThatDoesNotWaitStillGetsTheView(t *testing.T) {
 	each(t, func(w *world) {
 		w.purchase("evt_1", "lic_1")
 		w.send("evt_2", "license.renewed", "lic_1")
-		is(w, "access while stale", joined(w.drain(), func(l *store.Lease) string { return l.License.Access }), "unknown unknown")
+		is(w, "access while stale", joined(w.drain(), func(l *store.Lease) model.Access { return l.License.Access() }), "unknown unknown")
 		w.fetchAll()
 		l := only(w.drain())
-		is(w, "once fetched", []string{label(l.Item), l.License.Access}, []string{"reconciled:lic_1", store.Granted})
+		is(w, "once fetched", []any{label(l.Item), l.License.Access()}, []any{"reconciled:lic_1", model.Granted})
 	}, noWaits)
 }

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 const (
@@ -26,25 +28,25 @@ const (
 )
 
 var (
-	operator = store.Actor{Name: "operator", Audited: true}
-	worker   = store.Actor{Name: "worker"}
-	active   = store.VendorState{Status: "active"}
-	revoked  = store.VendorState{Status: "revoked"}
+	operator = model.Actor{Name: "operator", Audited: true}
+	worker   = model.Actor{Name: "worker"}
+	active   = model.VendorState{Status: "active"}
+	revoked  = model.VendorState{Status: "revoked"}
 )
 
-func newQueue(waitForMapping, waitForState bool, events ...string) store.QueueSettings {
-	return store.QueueSettings{
+func newQueue(waitForMapping, waitForState bool, events ...string) model.QueueSettings {
+	return model.QueueSettings{
 		Events: events, WaitForMapping: waitForMapping, WaitForState: waitForState,
 		MaxAttempts: 20, RetryDelay: time.Second, MaxRetryDelay: 18 * time.Hour,
 	}
 }
 
-func withQueue(name string, q store.QueueSettings) func(*store.Settings) {
-	return func(s *store.Settings) { s.Queues[name] = q }
+func withQueue(name string, q model.QueueSettings) func(*model.Settings) {
+	return func(s *model.Settings) { s.Queues[name] = q }
 }
 
-func withSource(change func(*store.SourceSettings)) func(*store.Settings) {
-	return func(s *store.Settings) {
+func withSource(change func(*model.SourceSettings)) func(*model.Settings) {
+	return func(s *model.Settings) {
 		source := s.Sources[shop]
 		change(&source)
 		s.Sources[shop] = source
@@ -59,19 +61,19 @@ type world struct {
 	backend  backend
 	place    string
 	db       *database
-	settings store.Settings
+	settings model.Settings
 	// vendor holds the licenses that are not plainly active.
-	vendor map[string]store.VendorState
+	vendor map[string]model.VendorState
 }
 
-func newWorld(t tester, b backend, tune ...func(*store.Settings)) *world {
-	source := store.SourceSettings{
+func newWorld(t tester, b backend, tune ...func(*model.Settings)) *world {
+	source := model.SourceSettings{
 		Environment: "sandbox", HasAPIKey: true, Rate: 1e9, FetchTimeout: fetchTimeout, SecondFetchDelay: secondFetch,
 		SweepInterval: day, StaleAfter: day, MaxPause: time.Hour,
 	}
-	w := &world{tester: t, db: &database{clock: new(atomic.Int64)}, vendor: map[string]store.VendorState{}, settings: store.Settings{
-		Sources:         map[string]store.SourceSettings{shop: source, other: source},
-		Queues:          map[string]store.QueueSettings{queue: newQueue(true, true, "*")},
+	w := &world{tester: t, db: &database{clock: new(atomic.Int64)}, vendor: map[string]model.VendorState{}, settings: model.Settings{
+		Sources:         map[string]model.SourceSettings{shop: source, other: source},
+		Queues:          map[string]model.QueueSettings{queue: newQueue(true, true, "*")},
 		OutageThreshold: 1000 * day,
 	}}
 	w.db.clock.Store(time.Now().UnixMicro())
@@ -88,14 +90,15 @@ func (w *world) at(b backend, place string) *world {
 	return &next
 }
 
-func (w *world) start(db store.Database) {
-	w.db = &database{Database: db, clock: w.db.clock}
+func (w *world) start(opened store.Database) {
+	check(store.Upgrade(ctx, opened, quiet))
+	w.db = &database{Database: opened, clock: w.db.clock}
 	s := must(store.Open(ctx, w.db, quiet))
 	w.Cleanup(func() { s.Close() })
 	w.Store = s
 }
 
-func (w *world) tuned(tune ...func(*store.Settings)) store.Settings {
+func (w *world) tuned(tune ...func(*model.Settings)) model.Settings {
 	settings := w.settings
 	settings.Sources, settings.Queues = maps.Clone(settings.Sources), maps.Clone(settings.Queues)
 	for _, change := range tune {
@@ -104,7 +107,7 @@ func (w *world) tuned(tune ...func(*store.Settings)) store.Settings {
 	return settings
 }
 
-func (w *world) configure(tune ...func(*store.Settings)) {
+func (w *world) configure(tune ...func(*model.Settings)) {
 	w.settings = w.tuned(tune...)
 	check(w.Configure(ctx, w.settings))
 }
@@ -124,23 +127,21 @@ func (w *world) restart() {
 	w.configure()
 }
 
-func (w *world) now() store.Time { return w.db.clock.Load() }
+func (w *world) now() model.Time { return model.Time(w.db.clock.Load()) }
 
-func (w *world) in(d time.Duration) store.Time { return w.now() + d.Microseconds() }
+func (w *world) in(d time.Duration) model.Time { return w.now().Add(d) }
 
-func (w *world) until(at store.Time) time.Duration {
-	return time.Duration(at-w.now()) * time.Microsecond
-}
+func (w *world) until(at model.Time) time.Duration { return at.Sub(w.now()) }
 
 func (w *world) advance(d time.Duration) {
 	w.db.clock.Add(d.Microseconds())
 	check(w.Housekeep(ctx))
 }
 
-// is compares values as they print, so a nil slice equals an empty one.
-func is[T any](t tester, what string, got, want T) {
+// is compares values as they print. An empty slice counts as nil.
+func is(t tester, what string, got, want any) {
 	t.Helper()
-	if g, w := fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want); g != w {
+	if g, w := fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want); g != w && (want != nil || g != "[]") {
 		t.Fatalf("%s: got %.2000s, want %.2000s", what, g, w)
 	}
 }
@@ -154,7 +155,7 @@ func between(t tester, what string, got, least, most time.Duration) {
 
 func refused(t tester, err error, reason string) {
 	t.Helper()
-	if e, ok := errors.AsType[*store.Error](err); !ok || e.Reason != reason {
+	if e, ok := errors.AsType[*model.Error](err); !ok || e.Reason != reason {
 		t.Fatalf("got error %v, want a refusal for %s", err, reason)
 	}
 }
@@ -189,7 +190,9 @@ func mapped[T, V any](all []T, get func(T) V) (values []V) {
 	return values
 }
 
-func joined[T any](all []T, get func(T) string) string { return strings.Join(mapped(all, get), " ") }
+func joined[T, V any](all []T, get func(T) V) string {
+	return strings.Join(mapped(all, func(one T) string { return fmt.Sprint(get(one)) }), " ")
+}
 
 // pages reads a list to its end.
 func pages[T any](size int, list func(store.Page) (store.List[T], error)) (all []*T) {
@@ -209,45 +212,45 @@ func everything[F, T any](list func(context.Context, F, store.Page) (store.List[
 	return pages(500, func(p store.Page) (store.List[T], error) { return list(ctx, filter, p) })
 }
 
-func key(id string) store.Key { return store.Key{Source: shop, ID: id} }
+func key(id string) model.Key { return model.Key{Source: shop, ID: id} }
 
 // delivery is about a license, unless that is empty.
-func delivery(eventID, name, license string) *store.Delivery {
-	d := &store.Delivery{Source: shop, Endpoint: "main", EventID: eventID, Type: name, LicenseID: license, Denying: name == "license.revoked"}
+func delivery(eventID, name, license string) *model.Delivery {
+	d := &model.Delivery{Source: shop, Endpoint: "main", EventID: eventID, Type: name, LicenseID: license, Denying: name == "license.revoked"}
 	return withBody(d, fmt.Sprintf("%s|%s|%s|", eventID, name, license))
 }
 
-func withBody(d *store.Delivery, body string) *store.Delivery {
+func withBody(d *model.Delivery, body string) *model.Delivery {
 	changed, hash := *d, sha256.Sum256([]byte(body))
 	changed.Body, changed.Hash = []byte(body), hash[:]
 	return &changed
 }
 
-func altered(d *store.Delivery) *store.Delivery { return withBody(d, string(d.Body)+"altered") }
+func altered(d *model.Delivery) *model.Delivery { return withBody(d, string(d.Body)+"altered") }
 
-func failing(d *store.Delivery, reason string) *store.Delivery {
+func failing(d *model.Delivery, reason model.Verdict) *model.Delivery {
 	changed := *d
-	changed.Reason, changed.Detail = reason, "it is "+reason
+	changed.Reason, changed.Detail = reason, "it is "+string(reason)
 	return &changed
 }
 
-func from(source string, d *store.Delivery) *store.Delivery {
+func from(source string, d *model.Delivery) *model.Delivery {
 	changed := *d
 	changed.Source = source
 	return &changed
 }
 
 // passes is a store.Check that finds nothing wrong with a body made by delivery.
-func passes(source string, body []byte) *store.Delivery {
+func passes(source string, body []byte) *model.Delivery {
 	parts := strings.Split(string(body), "|")
 	return from(source, withBody(delivery(parts[0], parts[1], parts[2]), string(body)))
 }
 
-func (w *world) receive(d *store.Delivery) store.Verdict { return must(w.Receive(ctx, d)) }
+func (w *world) receive(d *model.Delivery) model.Verdict { return must(w.Receive(ctx, d)) }
 
 func (w *world) send(eventID, name, license string) {
 	w.Helper()
-	is(w, "verdict on "+eventID, w.receive(delivery(eventID, name, license)), store.Accepted)
+	is(w, "verdict on "+eventID, w.receive(delivery(eventID, name, license)), model.Accepted)
 }
 
 // sendMany sends evt_0 and so on, in no order.
@@ -255,20 +258,20 @@ func (w *world) sendMany(n int, license string) {
 	together(n, func(i int) { w.receive(delivery(fmt.Sprint("evt_", i), "license.renewed", license)) })
 }
 
-func owner(license string) store.Owner {
-	return store.Owner{OrderID: "order_" + license, LineID: "1", CustomerID: "customer_" + license}
+func owner(license string) model.Owner {
+	return model.Owner{OrderID: "order_" + license, LineID: "1", CustomerID: "customer_" + license}
 }
 
 func (w *world) put(licenses ...string) {
 	for _, id := range licenses {
-		must(w.PutMapping(ctx, worker, key(id), owner(id), false))
+		must(w.PutMapping(ctx, worker, key(id), owner(id), store.MappingChange{}))
 	}
 }
 
-func rows(n int) (all []store.Mapping) {
+func rows(n int) (all []model.Mapping) {
 	for i := range n {
 		id := fmt.Sprint("lic_", i)
-		all = append(all, store.Mapping{LicenseID: id, Owner: owner(id)})
+		all = append(all, model.Mapping{LicenseID: id, Owner: owner(id)})
 	}
 	return all
 }
@@ -279,9 +282,9 @@ func (w *world) known(n int) {
 	w.fetchAll()
 }
 
-func (w *world) claim(limit int) []store.Fetch { return must(w.ClaimFetches(ctx, shop, limit)).Fetches }
+func (w *world) claim(limit int) []model.Fetch { return must(w.ClaimFetches(ctx, shop, limit)).Fetches }
 
-func (w *world) answer(f store.Fetch) {
+func (w *world) answer(f model.Fetch) {
 	state, ok := w.vendor[f.ID]
 	if !ok {
 		state = active
@@ -306,7 +309,7 @@ func (w *world) fetchAll() (n int) {
 }
 
 // refetch has the vendor change a license without a webhook, and a sweep find that.
-func (w *world) refetch(license string, state store.VendorState) {
+func (w *world) refetch(license string, state model.VendorState) {
 	w.vendor[license] = state
 	must(w.ReconcileAll(ctx, operator, shop, ""))
 	w.fetchAll()
@@ -319,11 +322,15 @@ func (w *world) purchase(eventID, license string) {
 	w.fetchAll()
 }
 
-func (w *world) license(id string) *store.License { return must(w.GetLicense(ctx, key(id))) }
+func (w *world) license(id string) *model.License { return must(w.GetLicense(ctx, key(id))) }
+
+func (w *world) access(licenses ...string) string {
+	return joined(licenses, func(id string) model.Access { return w.license(id).Access() })
+}
 
 func (w *world) summary() *store.Summary { return must(w.Summarize(ctx, "")) }
 
-func (w *world) source() *store.Source { return only(must(w.Summarize(ctx, shop)).Sources) }
+func (w *world) source() *store.SourceSummary { return only(must(w.Summarize(ctx, shop)).Sources) }
 
 func (w *world) leaseFrom(name string, n int) []*store.Lease {
 	return must(w.LeaseWork(ctx, store.LeaseRequest{By: worker, Queue: name, Worker: "w1", MaxItems: n, Duration: leaseTime})).Items
@@ -335,9 +342,9 @@ func tokens(leases ...*store.Lease) []string {
 	return mapped(leases, func(l *store.Lease) string { return l.Token })
 }
 
-func label(item *store.Item) string {
-	if item.Event.Type == store.Reconciled {
-		return "reconciled:" + item.LicenseID
+func label(item *model.Item) string {
+	if item.Event.Type == model.Reconciled {
+		return "reconciled:" + item.Event.LicenseID
 	}
 	return item.Event.EventID
 }
@@ -351,7 +358,7 @@ func (w *world) complete(leases ...*store.Lease) {
 	is(w, "lost on completing", must(w.CompleteWork(ctx, worker, tokens(leases...))), nil)
 }
 
-func (w *world) fail(l *store.Lease, f store.Failure) {
+func (w *world) fail(l *store.Lease, f model.Failure) {
 	w.Helper()
 	is(w, "lost on failing", must(w.FailWork(ctx, worker, tokens(l), f)), nil)
 }
@@ -366,54 +373,46 @@ func (w *world) drainFrom(name string) (all []*store.Lease) {
 
 func (w *world) drain() []*store.Lease { return w.drainFrom(queue) }
 
-func (w *world) item(id int64) *store.Item { return must(w.GetItem(ctx, operator, id)) }
+func (w *world) item(id int64) *model.Item { return must(w.GetItem(ctx, operator, id)) }
 
-func (w *world) itemOf(eventID string) *store.Item {
-	return only(everything(w.ListWork, store.WorkFilter{Queue: queue, EventID: eventID}))
+func (w *world) itemOf(eventID string) *model.Item {
+	return only(everything(w.ListWork, model.WorkFilter{Queue: queue, EventID: eventID}))
 }
 
-func (w *world) act(action store.ItemAction, id int64) {
-	must(w.ActOnItem(ctx, operator, action, id, "a note"))
+func (w *world) act(action model.ItemAction, id int64) {
+	must(w.ActOnItem(ctx, operator, store.Action{ItemAction: action, DropChange: true}, id, "a note"))
 }
 
-func (w *world) entries(state string) []*store.Entry {
-	return everything(w.ListQuarantine, store.QuarantineFilter{State: state})
+func (w *world) entries(state model.EntryState) []*model.Entry {
+	return everything(w.ListQuarantine, model.QuarantineFilter{State: state})
 }
 
-func (w *world) licenses(source, condition string) []*store.License {
-	return pages(500, func(p store.Page) (store.List[store.License], error) {
+func (w *world) licenses(source string, condition model.Condition) []*model.License {
+	return pages(500, func(p store.Page) (store.List[model.License], error) {
 		return w.ListLicenses(ctx, source, condition, p)
 	})
 }
 
-// checkCounts holds every counter against the records that it counts.
+// checkCounts holds every counter against the records that it counts, both by a recount and through the lists.
 func (w *world) checkCounts() {
 	w.Helper()
-	counted, listed := map[[4]string]int64{}, map[[4]string]int64{}
+	is(w, "miscounts", must(w.Recount(ctx)), nil)
+	counted, listed := map[model.Counter]int64{}, map[model.Counter]int64{}
 	for _, c := range w.summary().Counts {
-		counted[[4]string{c.Kind, c.Source, c.Name, c.State}] = c.N
+		counted[c.Counter] = c.N
 	}
-	for _, e := range everything(w.ListEvents, store.EventFilter{}) {
-		listed[[4]string{store.CountEvents, e.Source, e.Type}]++
+	counters := slices.Concat(
+		mapped(everything(w.ListEvents, model.EventFilter{}), (*model.Event).Counter),
+		mapped(everything(w.ListWork, model.WorkFilter{}), (*model.Item).Counter),
+		mapped(everything(w.ListOperations, model.OperationFilter{}), (*model.Operation).Counter),
+		mapped(everything(w.ListMappings, model.MappingFilter{}), (*model.Mapping).Counter),
+		slices.Concat(mapped(w.licenses("", model.AnyLicense), func(l *model.License) []model.Counter { return l.Stored.Counters() })...),
+	)
+	for _, state := range []model.EntryState{model.EntryOpen, model.EntryReleased, model.EntryDismissed, model.EntryAccepted} {
+		counters = append(counters, mapped(w.entries(state), (*model.Entry).Counter)...)
 	}
-	for _, i := range everything(w.ListWork, store.WorkFilter{}) {
-		listed[[4]string{store.CountWork, i.Source, i.Queue, i.State}]++
-	}
-	for _, state := range []string{store.EntryOpen, store.EntryReleased, store.EntryDismissed, store.EntryAccepted} {
-		for _, e := range w.entries(state) {
-			listed[[4]string{store.CountQuarantine, e.Source, e.Reason, e.State}]++
-		}
-	}
-	for _, op := range everything(w.ListOperations, store.OperationFilter{}) {
-		listed[[4]string{store.CountOperations, op.Source, "", op.State}]++
-	}
-	for _, condition := range []string{store.AnyLicense, store.Unmapped, store.Failing} {
-		for _, l := range w.licenses("", condition) {
-			listed[[4]string{store.CountLicenses, l.Source, "", condition}]++
-		}
-	}
-	for _, m := range everything(w.ListMappings, store.MappingFilter{}) {
-		listed[[4]string{store.CountMappings, m.Source}]++
+	for _, counter := range counters {
+		listed[counter]++
 	}
 	is(w, "counters", counted, listed)
 }

@@ -20,6 +20,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		serveCommand(),
 		backupCommand(),
 		migrateCommand(),
+		compactCommand(),
 		versionCommand(),
 		demoCommand(),
 		simulateCommand(),

@@ -2,12 +2,15 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/licensehook/licensehook/server"
 	"github.com/licensehook/licensehook/server/internal/config"
+	"github.com/licensehook/licensehook/store"
 )
 
 // databaseFlags finds the database for the commands that open it themselves.
@@ -37,6 +40,19 @@ func (f *databaseFlags) resolve() (string, error) {
 		return "", exitError{exitUsage, err}
 	}
 	return string(database), nil
+}
+
+// withStore opens the database beside a server that may be running.
+func (f *databaseFlags) withStore(cmd *cobra.Command, use func(*store.Store) error) error {
+	database, err := f.resolve()
+	if err != nil {
+		return err
+	}
+	st, err := server.OpenStore(cmd.Context(), database, warningsOf(cmd))
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(st), st.Close())
 }
 
 func warningsOf(cmd *cobra.Command) *slog.Logger {

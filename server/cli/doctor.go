@@ -23,9 +23,9 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [LICENSE_ID]",
 		Short: "Check the set-up, and our assumptions about the vendor",
-		Long: `Check the configuration, the database and the clock, look at real deliveries,
-and fetch a license from the vendor: the one given, else one that fails to fetch,
-else the latest delivery's.
+		Long: `Check the configuration, the database, its counters and the clock, look at real
+deliveries, and fetch a license from the vendor: the one given, else one that
+fails to fetch, else the latest delivery's.
 For each assumption that turns out wrong, print the setting that cures it.
 
 Run it with the same variables, file and working directory as serve, while the
@@ -62,6 +62,7 @@ server runs or not. The exit status is 1 if it finds a problem.`,
 	}
 	cmd.Flags().StringVar(&path, "config", "", "YAML file (default: LICENSEHOOK_CONFIG, or none)")
 	cmd.Flags().StringVar(&options.Source, "source", "", "check only this source")
+	cmd.Flags().BoolVar(&options.Repair, "repair", false, "correct the counters that differ from the records")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

@@ -173,7 +173,7 @@ func TestDoctorOnAStoppedServer(t *testing.T) {
 	t.Setenv("LICENSEHOOK_ENVIRONMENT", "live")
 	d.expect(exitFailed, "doctor", `problem +database .*holds sandbox records`)
 	t.Setenv("LICENSEHOOK_DATABASE", d.file+".db")
-	d.expect(exitFailed, "doctor", `warning +database .*does not exist yet`)
+	d.expect(exitFailed, "doctor", `warning +database .*has not been served yet`)
 	if _, err := os.Stat(d.file + ".db"); err == nil {
 		t.Error("doctor made a database")
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func licensesCommand() *cobra.Command {
-	return commandGroup("licenses", "Look at licenses, fetch them again, or erase their personal data",
+	return commandGroup("licenses", "Look at licenses, fetch them again, retire them, or erase their personal data",
 		rpc{
 			use: "list", short: "List licenses, newest first", method: pb.LicenseService_ListLicenses_FullMethodName,
 			examples: []string{"licensehook licenses list --condition unmapped"},
@@ -31,6 +31,14 @@ func licensesCommand() *cobra.Command {
 			arg:      "license_id", flags: []fieldFlag{whichSource},
 		}.listWith(printTimeline),
 		reconcileCommand(),
+		rpc{
+			use: "retire LICENSE_ID", short: "Deny a license that the vendor has deleted", method: pb.LicenseService_RetireLicense_FullMethodName,
+			long: `Deny a license that the vendor has deleted. Workers hear of that, its waiting work
+flows, and its alarm ends. Its fetches must be failing; a later one that succeeds
+lifts this.`,
+			examples: []string{`licensehook licenses retire lic_4f2a --note "deleted in the vendor's dashboard"`},
+			arg:      "license_id", flags: []fieldFlag{requiredNote, whichSource},
+		}.record(),
 		answer(rpc{
 			use: "erase LICENSE_ID", short: "Remove a license's personal data for good", method: pb.LicenseService_EraseLicense_FullMethodName,
 			long: `Remove a license's personal data for good: bodies, customer details, the
@@ -146,6 +154,9 @@ func progressText(progress *pb.ReconcileProgress) string {
 	text := fmt.Sprintf("%d of %s fetched", progress.Done, countOf(progress.Total, "license", "licenses"))
 	if progress.NotFound > 0 {
 		text += fmt.Sprintf(", %d not found at the vendor", progress.NotFound)
+	}
+	if progress.Failed > 0 {
+		text += fmt.Sprintf(", %d given up on because they keep failing", progress.Failed)
 	}
 	if progress.FinishedAt == nil {
 		return text + ", still running"

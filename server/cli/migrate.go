@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,8 @@ same, so a run that fails can simply be repeated. Afterwards FILE is marked as a
 backup, so serving or copying it again holds all work until that is confirmed.
 
 Without POSTGRES_URL the target is the configured database, which keeps its
-password off the command line. FILE may be a backup, to restore it.`,
+password off the command line. FILE may be a backup, to restore it. A FILE
+from an older release is first upgraded in place, as serve would do.`,
 		Example: `  LICENSEHOOK_DATABASE=postgres://licensehook@db.example.com/licensehook licensehook migrate licensehook.db
   licensehook migrate licensehook.db postgres://licensehook@127.0.0.1/licensehook`,
 		Args: cobra.RangeArgs(1, 2),
@@ -56,8 +58,14 @@ func migrate(cmd *cobra.Command, file, url string) (err error) {
 		return err
 	}
 	defer to.Close()
+	if err := store.RequireEmpty(cmd.Context(), to); err != nil {
+		return fmt.Errorf("nothing was copied: %w", err)
+	}
+	if err := store.Upgrade(cmd.Context(), from, newLogger(cmd.ErrOrStderr(), "text", slog.LevelInfo)); err != nil {
+		return fmt.Errorf("nothing was copied: %w", err)
+	}
 	bar, rows := newProgress(cmd.ErrOrStderr(), "Copying", -1), int64(0)
-	err = store.Copy(cmd.Context(), from, to, from.Shapes, func(done, total int64) {
+	err = store.Copy(cmd.Context(), from, to, from.Tables, func(done, total int64) {
 		if rows == 0 {
 			bar = newProgress(cmd.ErrOrStderr(), "Copying", total)
 		}

@@ -35,6 +35,12 @@ func operationsCommand() *cobra.Command {
 			},
 		}.record(),
 		rpc{
+			use: "detach ID", short: "Stop an operation from counting for a license that was mapped by mistake", method: pb.OperationService_DetachOperation_FullMethodName,
+			long:     "Stop an operation from counting for a license that was once mapped to its order\nline by mistake. The effect can then be performed for that license. It still\ncounts for the order line.",
+			examples: []string{`licensehook operations detach 1798881377940631 --license lic_4f2a --note "it was mapped to the wrong order"`},
+			arg:      "id", flags: []fieldFlag{mandatory("license", "license_id", "the license for which it has not happened"), requiredNote},
+		}.record(),
+		rpc{
 			use: "record EFFECT", short: "Note an effect that happened outside the ledger", method: pb.OperationService_RecordOperation_FullMethodName,
 			long: "Note an effect that happened outside the ledger, as in the gap after a restore,\nso that no worker repeats it. Give --once or --reference, and --license or\n--order and --line.",
 			examples: []string{

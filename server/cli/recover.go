@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/licensehook/licensehook/server"
+	"github.com/licensehook/licensehook/store"
 )
 
 func recoverCommand() *cobra.Command {
@@ -19,22 +19,15 @@ back in after losing the admin token: it needs no token, only access to the
 database, and the server can keep running. Revoke the lost token afterwards.`,
 		Example: `  licensehook tokens recover --database /var/lib/licensehook/licensehook.db`,
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			database, err := flags.resolve()
-			if err != nil {
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return flags.withStore(cmd, func(st *store.Store) error {
+				secret, err := server.RecoverAdminToken(cmd.Context(), st)
+				if err != nil {
+					return err
+				}
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), secret)
 				return err
-			}
-			st, err := server.OpenStore(cmd.Context(), database, warningsOf(cmd))
-			if err != nil {
-				return err
-			}
-			defer func() { err = errors.Join(err, st.Close()) }()
-			secret, err := server.RecoverAdminToken(cmd.Context(), st)
-			if err != nil {
-				return err
-			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), secret)
-			return err
+			})
 		},
 	}
 	flags.register(cmd)

@@ -30,6 +30,8 @@ type rpc struct {
 	flags       []fieldFlag
 	confirm     string // a question to ask first, with %s for the argument
 	timeout     time.Duration
+	// prepare, if set, may complete the request before it is sent.
+	prepare func(*session, protoreflect.Message) error
 }
 
 // newMessages returns an empty request and reply for the method.
@@ -70,6 +72,11 @@ func (r rpc) command(addFlags func(*cobra.Command, protoreflect.Message), run fu
 		}
 		if r.confirm != "" {
 			if err := s.confirm(fmt.Sprintf(r.confirm, args[0])); err != nil {
+				return err
+			}
+		}
+		if r.prepare != nil {
+			if err := r.prepare(s, request); err != nil {
 				return err
 			}
 		}
@@ -170,6 +177,15 @@ func (s *session) confirm(question string) error {
 	if !isTerminal(s.cmd.InOrStdin()) {
 		return exitWith(exitRefused, "nothing was changed: there is no terminal to ask on, so add --yes to go ahead")
 	}
+	yes, err := s.ask(question)
+	if err == nil && !yes {
+		return exitError{exitRefused, errors.New("nothing was changed")}
+	}
+	return err
+}
+
+// ask puts a question to the person at the terminal.
+func (s *session) ask(question string) (yes bool, err error) {
 	fmt.Fprintf(s.cmd.ErrOrStderr(), "%s [y/N] ", safeCell(question))
 	typed := make(chan string, 1)
 	go func() {
@@ -178,11 +194,8 @@ func (s *session) confirm(question string) error {
 	}()
 	select {
 	case <-s.ctx.Done():
-		return context.Canceled
+		return false, context.Canceled
 	case line := <-typed:
-		if line == "y" || line == "yes" {
-			return nil
-		}
-		return exitError{exitRefused, errors.New("nothing was changed")}
+		return line == "y" || line == "yes", nil
 	}
 }

@@ -53,8 +53,6 @@ func serve(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	// Reading the recent events' keys leaves garbage that an idle server would keep for minutes.
-	debug.FreeOSMemory()
 	for {
 		select {
 		case <-hangUp:

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -57,6 +58,10 @@ func printStatus(p *printer, status *pb.Status) {
 	section("sources", "SOURCE=name", "environment", "events", "licenses", "UNMAPPED=unmapped_licenses", "FAILING=failing_licenses",
 		"QUARANTINE=open_quarantine", "UNCERTAIN=uncertain_operations", "last_fetch_at", "fetches_paused_until")
 	for _, source := range status.Sources {
+		if source.AwaitedFetches > 0 {
+			p.line("Waiting for a fetch in %s: %s, for about %s.", source.Name,
+				countOf(source.AwaitedFetches, "license", "licenses"), max(source.FetchWait.AsDuration().Round(time.Second), time.Second))
+		}
 		if source.Reconcile != nil {
 			p.line("Reconciling everything in %s: %s.", source.Name, progressText(source.Reconcile))
 		}

@@ -11,6 +11,7 @@ func workCommand() *cobra.Command {
 		optional("state", "state", "only this state"), optional("queue", "queue", "only this queue"),
 		onlyLicense, onlyEvent, onlySource,
 	}
+	dropChange := optional("drop-change", "drop_change", "also cancel what carries a change of its license, which workers then never hear of")
 	return commandGroup("work", "Look at work items, and retry or cancel them",
 		rpc{
 			use: "list", short: "List work items, newest first", method: pb.WorkService_ListWorkItems_FullMethodName,
@@ -32,7 +33,7 @@ func workCommand() *cobra.Command {
 			use: "cancel ID", short: "Cancel an item that is not done", method: pb.WorkService_CancelWorkItem_FullMethodName,
 			long:     "Cancel an item that is not done. A worker that holds it loses its lease.",
 			examples: []string{`licensehook work cancel 1798881221565397 --note "test order"`},
-			arg:      "id", flags: []fieldFlag{optionalNote},
+			arg:      "id", flags: []fieldFlag{optionalNote, dropChange},
 		}.record(),
 		rpc{
 			use: "retry-all", short: "Retry every item that the filters match", method: pb.WorkService_BulkRetryWork_FullMethodName,
@@ -46,6 +47,7 @@ func workCommand() *cobra.Command {
 			use: "cancel-all", short: "Cancel every item that the filters match", method: pb.WorkService_BulkCancelWork_FullMethodName,
 			long:     "Cancel every item that the filters match and that is not done.",
 			examples: []string{`licensehook work cancel-all --license lic_4f2a --note "test license" --yes`},
+			flags:    []fieldFlag{dropChange},
 		}.bulk("item", "items", "Cancel", filters...),
 	)
 }

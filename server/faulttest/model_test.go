@@ -1,6 +1,7 @@
 package faulttest
 
 import (
+	"database/sql"
 	"fmt"
 	"log/slog"
 	"testing"
@@ -136,7 +137,7 @@ func (w *world) anyIndex() int { return rapid.IntRange(0, 99).Draw(w.rapid, "whi
 // switchRefusal has the database fail every new event, or take them again.
 func (w *world) switchRefusal() {
 	w.refusing = !w.refusing
-	sql := map[string]map[bool]string{
+	statement := map[string]map[bool]string{
 		"sqlite": {
 			true:  "CREATE TRIGGER refusal BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'refused by the test'); END",
 			false: "DROP TRIGGER refusal",
@@ -145,10 +146,11 @@ func (w *world) switchRefusal() {
 			true:  "ALTER TABLE events ADD CONSTRAINT refusal CHECK (FALSE) NOT VALID",
 			false: "ALTER TABLE events DROP CONSTRAINT refusal",
 		},
-	}[w.db.Name()][w.refusing]
-	tx, _, err := w.db.Begin(w.Context())
-	check(w.run, err)
-	check(w.run, tx.Commit(w.Context(), nil, store.Statement{SQL: sql}))
+	}[w.db.Dialect().Name][w.refusing]
+	check(w.run, w.db.ChangeSchema(w.Context(), func(pool *sql.DB) error {
+		_, err := pool.ExecContext(w.Context(), statement)
+		return err
+	}))
 }
 
 // settle ends every fault and lets the vendor, the workers and an operator finish. Lost webhooks stay lost.

@@ -22,13 +22,13 @@ var mutations = []struct {
 	{"a failed commit gets 204", onDisk, "server/internal/ingress/ingress.go",
 		`h.warn("a delivery could not be stored"`, `if err != nil { return http.StatusNoContent }; h.warn(""`},
 	{"a stale delivery is not kept", nothingLost, "server/internal/ingress/ingress.go",
-		`d.Endpoint = name`, `d.Endpoint = name; if d.Reason == store.StaleTimestamp { return http.StatusUnauthorized }`},
-	{"a fetch from before the event counts", neverPayload, "store/fetch.go",
-		`l.lastEvent != f.lastEvent`, `false`},
-	{"an unknown outcome reopens", effectOnce, "store/operation.go",
-		`return Uncertain`, `return Reopened`},
-	{"an unannounced change makes no item", webhookHeals, "store/seat.go",
-		`made = append(made, item)`, `_ = item`},
+		`d.Endpoint = name`, `d.Endpoint = name; if d.Reason == model.StaleTimestamp { return http.StatusUnauthorized }`},
+	{"a fetch from before the event counts", neverPayload, "store/model/fetch.go",
+		`l.FetchID, l.TriedID, l.FetchedAt = f.Token,`, `l.FetchID, l.TriedID, l.FetchedAt = max(f.Token, l.OutdatedBy+1),`},
+	{"an unknown outcome reopens", effectOnce, "store/model/operation.go",
+		`state == Uncertain && op.Idempotent`, `state == Uncertain`},
+	{"an unannounced change makes no item", webhookHeals, "store/model/lane.go",
+		`needsItem := lane.ChangeItem == 0 &&`, `needsItem := false &&`},
 }
 
 func TestMutationsApply(t *testing.T) {

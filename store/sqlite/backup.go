@@ -11,6 +11,7 @@ import (
 	"runtime"
 
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/internal/db"
 )
 
 // Backup writes one moment of a live database, of either kind, to a new private
@@ -41,9 +42,9 @@ func Backup(ctx context.Context, from store.Database, path string) error {
 }
 
 func fill(ctx context.Context, from store.Database, path string) (err error) {
-	_, sameKind := from.(*DB)
+	file, sameKind := from.(*DB)
 	if sameKind {
-		if err := from.Read(ctx, store.Statement{SQL: "VACUUM INTO ?", Args: []any{path}}); err != nil {
+		if err := file.Read(ctx, db.Exec("VACUUM INTO $1", path)); err != nil {
 			return err
 		}
 	}
@@ -53,15 +54,15 @@ func fill(ctx context.Context, from store.Database, path string) (err error) {
 	}
 	defer func() { err = errors.Join(err, copied.Close()) }()
 	if !sameKind {
-		if err := store.Copy(ctx, from, copied, copied.Shapes, func(_, _ int64) {}); err != nil {
+		if err := store.Copy(ctx, from, copied, copied.Tables, func(_, _ int64) {}); err != nil {
 			return err
 		}
 	}
 	if err := store.StampBackup(ctx, copied); err != nil {
 		return err
 	}
-	if err := copied.Scrub(ctx); err != nil {
-		return err
+	if done, err := copied.Scrub(ctx); err != nil || !done {
+		return errors.Join(err, errors.New("its log could not be copied into it"))
 	}
 	return copied.Check(ctx)
 }
@@ -74,33 +75,23 @@ func syncPath(path string, flag int) error {
 	return errors.Join(f.Sync(), f.Close())
 }
 
-// Check reads the whole file and reports damage.
-func (db *DB) Check(ctx context.Context) error {
-	var verdict string
-	if err := db.Read(ctx, store.Statement{SQL: "PRAGMA integrity_check(1)", Into: []any{&verdict}}); err != nil {
-		return err
+// Tables describes the store's tables for store.Copy, in the order in which they were made, which suits their foreign keys.
+func (d *DB) Tables(ctx context.Context) (tables []store.Table, err error) {
+	type column struct {
+		Table string `db:"table_name"`
+		Name  string `db:"name"`
+		Type  string `db:"type"`
 	}
-	if verdict != "ok" {
-		return fmt.Errorf("%s is damaged: %s", db.path, verdict)
+	columns, err := db.Select[column](`SELECT t.name AS table_name, c.name, c.type FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
+		WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND t.name NOT IN ('goose_db_version', 'schema_versions')
+		ORDER BY t.rowid, c.cid`).All(db.NewSession(ctx, d.Dialect(), d.Read))
+	for _, c := range columns {
+		if len(tables) == 0 || tables[len(tables)-1].Name != c.Table {
+			tables = append(tables, store.Table{Name: c.Table})
+		}
+		table := &tables[len(tables)-1]
+		table.Columns = append(table.Columns, c.Name)
+		table.Into = append(table.Into, map[string]any{"INTEGER": new(int64), "BIGINT": new(int64), "TEXT": new(string), "BOOLEAN": new(bool), "BLOB": new([]byte)}[c.Type])
 	}
-	return nil
-}
-
-// Shapes describes the store's tables, for store.Copy.
-func (db *DB) Shapes(ctx context.Context) (shapes []store.TableShape, err error) {
-	var table, column, kind string
-	err = db.Read(ctx, store.Statement{
-		SQL: `SELECT t.name, c.name, c.type FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
-			WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' ORDER BY t.name, c.cid`,
-		Into: []any{&table, &column, &kind},
-		Each: func() {
-			if len(shapes) == 0 || shapes[len(shapes)-1].Name != table {
-				shapes = append(shapes, store.TableShape{Name: table})
-			}
-			shape := &shapes[len(shapes)-1]
-			shape.Columns = append(shape.Columns, column)
-			shape.Into = append(shape.Into, map[string]any{"INTEGER": new(int64), "TEXT": new(string), "BOOLEAN": new(bool), "BLOB": new([]byte)}[kind])
-		},
-	})
-	return shapes, err
+	return tables, err
 }

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync/atomic"
 	"time"
 
-	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/internal/db"
 )
 
 const (
@@ -21,28 +22,30 @@ const (
 // checkpointer copies the log into the file beside the writer, so that no delivery waits for the bulk of it.
 type checkpointer struct {
 	db   *DB
-	conn *conn
+	conn *statements
 	// file is for syncing. It is closed after every connection, because closing it drops their locks.
 	file      *os.File
 	committed chan struct{}
 	stop      context.CancelFunc
 	stopped   chan struct{}
+	// report, once set, hears how each attempt went.
+	report atomic.Pointer[func(work string, err error)]
 }
 
-func startCheckpointer(db *DB) (*checkpointer, error) {
-	if err := db.writer.exec("PRAGMA wal_autocheckpoint = 0"); err != nil {
+func startCheckpointer(d *DB) (*checkpointer, error) {
+	if err := d.writer.exec("PRAGMA wal_autocheckpoint = 0"); err != nil {
 		return nil, err
 	}
-	conn, err := connect(db.dsn("synchronous(FULL)", "fullfsync(ON)", "cache_size(16)"))
+	conn, err := connectOne(d.dsn("cache_size(16)"))
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(db.path, os.O_RDWR, 0)
+	file, err := os.OpenFile(d.path, os.O_RDWR, 0)
 	if err != nil {
 		return nil, errors.Join(err, conn.close())
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	c := &checkpointer{db, conn, file, make(chan struct{}, 1), stop, make(chan struct{})}
+	c := &checkpointer{db: d, conn: conn, file: file, committed: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
 	go c.run(ctx)
 	return c, nil
 }
@@ -59,8 +62,11 @@ func (c *checkpointer) run(ctx context.Context) {
 	for {
 		select {
 		case <-c.committed:
-			// A failure loses nothing: the log stays, and the writer reports a disk that is full.
-			_ = c.checkpoint()
+			// A failure loses nothing, but the log grows until it is mended.
+			err := c.copyLog()
+			if report := c.report.Load(); report != nil {
+				(*report)("checkpoints", err)
+			}
 			time.Sleep(10 * time.Millisecond)
 		case <-ctx.Done():
 			return
@@ -68,37 +74,54 @@ func (c *checkpointer) run(ctx context.Context) {
 	}
 }
 
-func (c *checkpointer) checkpoint() error {
-	var busy, logged, copied int64
-	pass := func(mode string) error {
-		return c.conn.Run(context.Background(), store.Statement{SQL: "PRAGMA wal_checkpoint(" + mode + ")", Into: []any{&busy, &logged, &copied}})
+// logState is what a checkpoint says of the log, in pages.
+type logState struct {
+	Busy   bool  `db:"busy"`
+	Pages  int64 `db:"log"`
+	Copied int64 `db:"checkpointed"`
+}
+
+// checkpoint copies the log into the file in one of SQLite's modes, of which NOOP only looks.
+func checkpoint(ctx context.Context, conn *statements, mode string) (logState, error) {
+	var states []*logState
+	if err := conn.run(ctx, db.Select[logState]("PRAGMA wal_checkpoint("+mode+")").Into(&states)); err != nil {
+		return logState{}, err
 	}
+	return *states[0], nil
+}
+
+func (c *checkpointer) copyLog() error {
+	c.db.checkpointing.Lock()
+	defer c.db.checkpointing.Unlock()
+	ctx := context.Background()
 	info, err := c.file.Stat()
 	if err != nil {
 		return err
 	}
 	// A log that outgrew its file could fill a small disk, and leave no room to be copied.
-	if err := pass("NOOP"); err != nil || logged < min(max(info.Size()/pageSize, 2*fewPages), checkpointPages) || logged == copied {
+	enough := min(max(info.Size()/pageSize, 2*fewPages), checkpointPages)
+	log, err := checkpoint(ctx, c.conn, "NOOP")
+	if err != nil || log.Pages < enough || log.Pages == log.Copied {
 		return err
 	}
-	for range 4 {
-		before := copied
+	for pass := 0; pass == 0 || pass < 4 && log.Pages-log.Copied >= fewPages; pass++ {
 		// A long reader, such as a backup, may allow no progress at all.
-		if err := pass("PASSIVE"); err != nil || copied <= before {
+		if after, err := checkpoint(ctx, c.conn, "PASSIVE"); err != nil || after.Copied <= log.Copied {
 			return err
 		}
 		// SQLite itself syncs the file only in the pass that completes the log.
-		if err := errors.Join(c.file.Sync(), pass("NOOP")); err != nil {
+		if err := c.file.Sync(); err != nil {
 			return err
 		}
-		if logged-copied < fewPages {
-			break
+		if log, err = checkpoint(ctx, c.conn, "NOOP"); err != nil {
+			return err
 		}
 	}
 	// The log starts over only if it is copied to its end, which takes a moment without writes.
 	c.db.writing.Lock()
 	defer c.db.writing.Unlock()
-	return pass("PASSIVE")
+	_, err = checkpoint(ctx, c.conn, "PASSIVE")
+	return err
 }
 
 // close leaves the file for the caller to close last.

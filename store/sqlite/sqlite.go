@@ -3,6 +3,7 @@ package sqlite
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,7 +17,7 @@ import (
 	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
 
-	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/internal/db"
 )
 
 const (
@@ -42,11 +43,11 @@ type DB struct {
 	path string
 	lock *flock.Flock
 	// writing is held from Begin until the transaction ends.
-	writing   sync.Mutex
-	writer    *conn
-	scrubbing sync.Mutex
-	// idle holds the readers, with nil for one that is not yet open.
-	idle chan *conn
+	writing sync.Mutex
+	writer  *statements
+	readers *statements
+	// checkpointing is held while the log is copied. SQLite refuses a second checkpoint rather than have it wait.
+	checkpointing sync.Mutex
 	// checkpointer is set for a server.
 	checkpointer *checkpointer
 }
@@ -58,18 +59,15 @@ var syncData = sync.OnceFunc(func() {
 
 // Open opens the database at path.
 func Open(path string, mode Mode) (*DB, error) {
-	db := &DB{idle: make(chan *conn, readers)}
-	for range readers {
-		db.idle <- nil
-	}
-	if err := db.open(path, mode); err != nil {
-		db.Close()
+	d := &DB{}
+	if err := d.open(path, mode); err != nil {
+		d.Close()
 		return nil, fmt.Errorf("database %s: %w", path, err)
 	}
-	return db, nil
+	return d, nil
 }
 
-func (db *DB) open(path string, mode Mode) (err error) {
+func (d *DB) open(path string, mode Mode) (err error) {
 	syncData()
 	if mode == Serve {
 		if err := createPrivate(path); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -80,29 +78,33 @@ func (db *DB) open(path string, mode Mode) (err error) {
 	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return err
 	}
-	if db.path, err = filepath.Abs(path); err != nil {
+	if d.path, err = filepath.Abs(path); err != nil {
 		return err
 	}
-	if info, err := os.Stat(db.path); err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Stat(d.path); err != nil || !info.Mode().IsRegular() {
 		return errors.Join(err, errors.New("it is not a file"))
 	}
 	if mode != Shared {
 		// A file of its own: closing any other descriptor of the database would drop SQLite's locks.
-		db.lock = flock.New(db.path+".lock", flock.SetPermissions(0o600))
-		if locked, err := db.lock.TryLock(); err != nil {
+		d.lock = flock.New(d.path+".lock", flock.SetPermissions(0o600))
+		if locked, err := d.lock.TryLock(); err != nil {
 			return err
 		} else if !locked {
 			return errors.New("another licensehook is using it: a file has one server, so stop that one, or move to PostgreSQL for several")
 		}
 	}
-	if db.writer, err = connect(db.dsn("synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)", "cache_size(-16384)",
-		fmt.Sprintf("journal_size_limit(%d)", 2*checkpointPages*pageSize))); err != nil {
+	d.writer, err = connectOne(d.dsn("foreign_keys(ON)", "cache_size(-16384)", "temp_store(MEMORY)"))
+	if err != nil {
 		return err
 	}
-	if err := db.claim(); err != nil || mode != Serve {
+	if err := d.claim(); err != nil {
 		return err
 	}
-	db.checkpointer, err = startCheckpointer(db)
+	d.readers, err = connectMany(d.dsn("cache_size(-1024)", "temp_store(MEMORY)"), readers)
+	if err != nil || mode != Serve {
+		return err
+	}
+	d.checkpointer, err = startCheckpointer(d)
 	return err
 }
 
@@ -115,127 +117,150 @@ func createPrivate(path string) error {
 	return f.Close()
 }
 
-func (db *DB) dsn(pragmas ...string) string {
-	path := "/" + strings.TrimPrefix(filepath.ToSlash(db.path), "/")
-	query := url.Values{"mode": {"rw"}, "_pragma": append(pragmas, "busy_timeout(5000)", "temp_store(MEMORY)")}
+// dsn has the settings of every connection, and more.
+func (d *DB) dsn(pragmas ...string) string {
+	pragmas = append(pragmas, "busy_timeout(5000)", "synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)",
+		fmt.Sprintf("journal_size_limit(%d)", 2*checkpointPages*pageSize))
+	path := "/" + strings.TrimPrefix(filepath.ToSlash(d.path), "/")
+	query := url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": pragmas}
 	return (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String()
 }
 
 // claim makes sure that the file is ours and private, and that commits are
 // synced: the driver ignores settings that it does not know.
-func (db *DB) claim() error {
-	var id, tables, synchronous int64
-	var journal string
-	err := db.writer.Run(context.Background(),
-		store.Statement{SQL: "PRAGMA application_id", Into: []any{&id}},
-		store.Statement{SQL: "SELECT count(*) FROM sqlite_schema", Into: []any{&tables}})
+func (d *DB) claim() error {
+	var id, tables, synchronous []int64
+	var journal []string
+	err := d.writer.run(context.Background(),
+		db.Column[int64]("PRAGMA application_id").Into(&id),
+		db.Column[int64]("SELECT count(*) FROM sqlite_schema").Into(&tables))
 	if err != nil {
 		return err
 	}
-	if id != applicationID && (id != 0 || tables > 0) {
+	if id[0] != applicationID && (id[0] != 0 || tables[0] > 0) {
 		return errors.New("it belongs to another program: name a new file")
 	}
 	for _, suffix := range []string{"", "-wal", "-shm"} {
-		if info, err := os.Stat(db.path + suffix); err == nil && info.Mode().Perm()&0o077 != 0 {
-			if err := os.Chmod(db.path+suffix, 0o600); err != nil {
+		if info, err := os.Stat(d.path + suffix); err == nil && info.Mode().Perm()&0o077 != 0 {
+			if err := os.Chmod(d.path+suffix, 0o600); err != nil {
 				return fmt.Errorf("making it private: %w", err)
 			}
 		}
 	}
-	err = db.writer.Run(context.Background(),
-		store.Statement{SQL: "PRAGMA journal_mode = WAL", Into: []any{&journal}},
-		store.Statement{SQL: "PRAGMA synchronous", Into: []any{&synchronous}})
+	err = d.writer.run(context.Background(),
+		db.Column[string]("PRAGMA journal_mode = WAL").Into(&journal),
+		db.Column[int64]("PRAGMA synchronous").Into(&synchronous))
 	if err != nil {
 		return err
 	}
-	if journal != "wal" || synchronous != 2 {
-		return fmt.Errorf("it has journal_mode %s and synchronous %d, not WAL and FULL: put it on a local disk", journal, synchronous)
+	if journal[0] != "wal" || synchronous[0] != 2 {
+		return fmt.Errorf("it has journal_mode %s and synchronous %d, not WAL and FULL: put it on a local disk", journal[0], synchronous[0])
 	}
-	if id == 0 {
-		return db.writer.exec(fmt.Sprintf("PRAGMA application_id = %d", applicationID))
+	if id[0] == 0 {
+		return d.writer.exec(fmt.Sprintf("PRAGMA application_id = %d", applicationID))
 	}
 	return nil
 }
 
-// Name implements store.Database.
-func (db *DB) Name() string { return "sqlite" }
-
-// Schema implements store.Database. Every index of a rowid table ends in the rowid anyway.
-func (db *DB) Schema(migration string) string { return strings.ReplaceAll(migration, ", ROWID)", ")") }
-
-// Attend implements store.Database. A file has one server, which wakes itself.
-func (db *DB) Attend(context.Context, func(string)) {}
-
-func (db *DB) reader(ctx context.Context) (c *conn, err error) {
-	select {
-	case c = <-db.idle:
-	case <-ctx.Done():
-		return nil, ctx.Err()
+// Dialect implements store.Database.
+func (d *DB) Dialect() db.Dialect {
+	return db.Dialect{
+		Name: "sqlite", GooseName: "sqlite3",
+		// Every index of a table ends in its INTEGER PRIMARY KEY anyway.
+		Key: "INTEGER PRIMARY KEY", Label: "TEXT", Bytes: "BLOB", ThenID: "", KeyOnly: "WITHOUT ROWID",
+		Tables:     "SELECT name FROM sqlite_schema WHERE type = 'table'",
+		UsingIndex: "%s INDEXED BY %s", Fixed: "%s = $%d",
 	}
-	if c == nil {
-		if c, err = connect(db.dsn("cache_size(-1024)", "synchronous(FULL)", "fullfsync(ON)")); err != nil {
-			db.idle <- nil
-		}
-	}
-	return c, err
 }
 
 // Read implements store.Database.
-func (db *DB) Read(ctx context.Context, statements ...store.Statement) error {
-	c, err := db.reader(ctx)
-	if err != nil {
-		return err
-	}
-	defer func() { db.idle <- c }()
-	return c.Run(ctx, statements...)
+func (d *DB) Read(ctx context.Context, statements ...db.Statement) error {
+	return d.readers.run(ctx, statements...)
 }
 
-// Snapshot implements store.Database.
-func (db *DB) Snapshot(ctx context.Context) (store.Transaction, error) {
-	c, err := db.reader(ctx)
+// Snapshot implements store.Database. It has a connection of its own, since it may take long and sort much.
+func (d *DB) Snapshot(ctx context.Context) (db.Transaction, error) {
+	conn, err := connectOne(d.dsn("cache_size(-4096)"))
 	if err != nil {
 		return nil, err
 	}
-	return begin(ctx, &transaction{c, func() { db.idle <- c }}, "BEGIN", nil)
+	t := &transaction{conn: conn, interruptible: true, release: func() { conn.close() }}
+	return t.begin(ctx, "BEGIN", nil)
 }
 
 // Begin implements store.Database.
-func (db *DB) Begin(ctx context.Context, statements ...store.Statement) (store.Transaction, time.Time, error) {
-	db.writing.Lock()
-	t, err := begin(ctx, &transaction{db.writer, db.endWrite}, "BEGIN IMMEDIATE", statements)
+func (d *DB) Begin(ctx context.Context, statements ...db.Statement) (db.Transaction, time.Time, error) {
+	d.writing.Lock()
+	t, err := (&transaction{conn: d.writer, release: d.endWrite}).begin(ctx, "BEGIN IMMEDIATE", statements)
 	return t, time.Now(), err
 }
 
-func (db *DB) endWrite() {
-	db.writing.Unlock()
-	if db.checkpointer != nil {
-		db.checkpointer.noteCommit()
+func (d *DB) endWrite() {
+	d.writing.Unlock()
+	if d.checkpointer != nil {
+		d.checkpointer.noteCommit()
 	}
+}
+
+// ChangeSchema implements store.Database. The file's lock keeps other migrations out.
+// What an index build has to sort goes to temporary files, so memory stays bounded.
+func (d *DB) ChangeSchema(_ context.Context, migrate func(*sql.DB) error) error {
+	pool, err := sql.Open("sqlite", d.dsn("cache_size(-24576)"))
+	if err != nil {
+		return err
+	}
+	return errors.Join(migrate(pool), pool.Close())
+}
+
+// Serve implements store.Database. A file has one server, which needs no messages.
+func (d *DB) Serve(_ context.Context, _ func(string), report func(string, error)) {
+	if d.checkpointer != nil {
+		d.checkpointer.report.Store(&report)
+	}
+}
+
+// Close closes the file.
+func (d *DB) Close() (err error) {
+	if d.readers != nil {
+		err = d.readers.close()
+	}
+	if d.checkpointer != nil {
+		err = errors.Join(err, d.checkpointer.close())
+		defer d.checkpointer.file.Close()
+	}
+	if d.writer != nil {
+		err = errors.Join(err, d.writer.close())
+	}
+	if d.lock != nil {
+		err = errors.Join(err, d.lock.Unlock())
+	}
+	return err
 }
 
 type transaction struct {
-	*conn
-	release func()
+	conn *statements
+	// interruptible is for reads only, because an interrupted write may have taken effect.
+	interruptible bool
+	release       func()
 }
 
-func begin(ctx context.Context, t *transaction, sql string, statements []store.Statement) (store.Transaction, error) {
-	err := t.exec(sql)
-	if err == nil {
-		err = t.Run(ctx, statements...)
-	}
-	if err != nil {
+func (t *transaction) begin(ctx context.Context, begin string, statements []db.Statement) (db.Transaction, error) {
+	if err := t.Run(ctx, append([]db.Statement{db.Exec(begin)}, statements...)...); err != nil {
 		t.Rollback()
 		return nil, err
 	}
 	return t, nil
 }
 
-func (t *transaction) Commit(ctx context.Context, _ []string, statements ...store.Statement) error {
-	err := t.Run(ctx, statements...)
-	if err == nil {
-		err = t.exec("COMMIT")
+func (t *transaction) Run(ctx context.Context, statements ...db.Statement) error {
+	if !t.interruptible {
+		ctx = context.Background()
 	}
-	if err != nil {
+	return t.conn.run(ctx, statements...)
+}
+
+func (t *transaction) Commit(ctx context.Context, _ []string, statements ...db.Statement) error {
+	if err := t.Run(ctx, append(statements, db.Exec("COMMIT"))...); err != nil {
 		t.Rollback()
 		return err
 	}
@@ -245,26 +270,6 @@ func (t *transaction) Commit(ctx context.Context, _ []string, statements ...stor
 
 func (t *transaction) Rollback() {
 	// After some errors SQLite has rolled back already, and says so.
-	_ = t.exec("ROLLBACK")
+	_ = t.conn.exec("ROLLBACK")
 	t.release()
-}
-
-// Close waits for readers, and closes the file.
-func (db *DB) Close() (err error) {
-	for range readers {
-		if c := <-db.idle; c != nil {
-			err = errors.Join(err, c.close())
-		}
-	}
-	if db.checkpointer != nil {
-		err = errors.Join(err, db.checkpointer.close())
-		defer db.checkpointer.file.Close()
-	}
-	if db.writer != nil {
-		err = errors.Join(err, db.writer.close())
-	}
-	if db.lock != nil {
-		err = errors.Join(err, db.lock.Unlock())
-	}
-	return err
 }

@@ -85,12 +85,14 @@ type LicenseCondition int32
 const (
 	// Any license.
 	LicenseCondition_LICENSE_CONDITION_UNSPECIFIED LicenseCondition = 0
-	// It has events and no mapping.
+	// It has events or a fetched state, and no mapping.
 	LicenseCondition_LICENSE_CONDITION_UNMAPPED LicenseCondition = 1
 	// Its view is stale.
 	LicenseCondition_LICENSE_CONDITION_STALE LicenseCondition = 2
 	// Its last fetch failed.
 	LicenseCondition_LICENSE_CONDITION_FAILING LicenseCondition = 3
+	// The vendor does not know it.
+	LicenseCondition_LICENSE_CONDITION_MISSING LicenseCondition = 4
 )
 
 // Enum value maps for LicenseCondition.
@@ -100,12 +102,14 @@ var (
 		1: "LICENSE_CONDITION_UNMAPPED",
 		2: "LICENSE_CONDITION_STALE",
 		3: "LICENSE_CONDITION_FAILING",
+		4: "LICENSE_CONDITION_MISSING",
 	}
 	LicenseCondition_value = map[string]int32{
 		"LICENSE_CONDITION_UNSPECIFIED": 0,
 		"LICENSE_CONDITION_UNMAPPED":    1,
 		"LICENSE_CONDITION_STALE":       2,
 		"LICENSE_CONDITION_FAILING":     3,
+		"LICENSE_CONDITION_MISSING":     4,
 	}
 )
 
@@ -178,7 +182,17 @@ type License struct {
 	// When we first heard of it.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,19,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// Whether its personal data was erased.
-	Erased        bool `protobuf:"varint,20,opt,name=erased,proto3" json:"erased,omitempty"`
+	Erased bool `protobuf:"varint,20,opt,name=erased,proto3" json:"erased,omitempty"`
+	// `access` as the last fetched state gives it, whatever its staleness. Unknown only before the first fetch.
+	LastKnownAccess Access `protobuf:"varint,21,opt,name=last_known_access,json=lastKnownAccess,proto3,enum=licensehook.v1.Access" json:"last_known_access,omitempty"`
+	// The source's `entitlement_fields` that the vendor gave, as a JSON object with their paths as keys.
+	EntitlementsJson string `protobuf:"bytes,22,opt,name=entitlements_json,json=entitlementsJson,proto3" json:"entitlements_json,omitempty"`
+	// When an operator retired it. A successful fetch lifts that.
+	RetiredAt *timestamppb.Timestamp `protobuf:"bytes,23,opt,name=retired_at,json=retiredAt,proto3" json:"retired_at,omitempty"`
+	// Whether its last fetch failed because the vendor does not know it.
+	Missing bool `protobuf:"varint,24,opt,name=missing,proto3" json:"missing,omitempty"`
+	// Whether RetireLicense applies to it.
+	CanRetire     bool `protobuf:"varint,25,opt,name=can_retire,json=canRetire,proto3" json:"can_retire,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -349,6 +363,41 @@ func (x *License) GetCreatedAt() *timestamppb.Timestamp {
 func (x *License) GetErased() bool {
 	if x != nil {
 		return x.Erased
+	}
+	return false
+}
+
+func (x *License) GetLastKnownAccess() Access {
+	if x != nil {
+		return x.LastKnownAccess
+	}
+	return Access_ACCESS_UNSPECIFIED
+}
+
+func (x *License) GetEntitlementsJson() string {
+	if x != nil {
+		return x.EntitlementsJson
+	}
+	return ""
+}
+
+func (x *License) GetRetiredAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.RetiredAt
+	}
+	return nil
+}
+
+func (x *License) GetMissing() bool {
+	if x != nil {
+		return x.Missing
+	}
+	return false
+}
+
+func (x *License) GetCanRetire() bool {
+	if x != nil {
+		return x.CanRetire
 	}
 	return false
 }
@@ -717,14 +766,16 @@ type ReconcileProgress struct {
 	StartedAt *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
 	// When it finished; unset while it runs.
 	FinishedAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=finished_at,json=finishedAt,proto3" json:"finished_at,omitempty"`
-	// What started it: `operator`, `outage` or `restore`.
+	// What started it: `operator`, `outage`, `restore` or `clock`.
 	Cause string `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
 	// How many licenses it covers.
 	Total int64 `protobuf:"varint,4,opt,name=total,proto3" json:"total,omitempty"`
 	// How many of them the vendor has answered for.
 	Done int64 `protobuf:"varint,5,opt,name=done,proto3" json:"done,omitempty"`
 	// How many of those answers were "not found".
-	NotFound      int64 `protobuf:"varint,6,opt,name=not_found,json=notFound,proto3" json:"not_found,omitempty"`
+	NotFound int64 `protobuf:"varint,6,opt,name=not_found,json=notFound,proto3" json:"not_found,omitempty"`
+	// How many of `done` were given up on, because they alone keep failing.
+	Failed        int64 `protobuf:"varint,7,opt,name=failed,proto3" json:"failed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -801,6 +852,77 @@ func (x *ReconcileProgress) GetNotFound() int64 {
 	return 0
 }
 
+func (x *ReconcileProgress) GetFailed() int64 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
+// RetireLicenseRequest names a license.
+type RetireLicenseRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The source. May be omitted where there is only one, or the token is bound to one.
+	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// The vendor's license ID.
+	LicenseId string `protobuf:"bytes,2,opt,name=license_id,json=licenseId,proto3" json:"license_id,omitempty"`
+	// How the operator knows that it is gone. Required.
+	Note          string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RetireLicenseRequest) Reset() {
+	*x = RetireLicenseRequest{}
+	mi := &file_licensehook_v1_license_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetireLicenseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetireLicenseRequest) ProtoMessage() {}
+
+func (x *RetireLicenseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_licensehook_v1_license_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetireLicenseRequest.ProtoReflect.Descriptor instead.
+func (*RetireLicenseRequest) Descriptor() ([]byte, []int) {
+	return file_licensehook_v1_license_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *RetireLicenseRequest) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *RetireLicenseRequest) GetLicenseId() string {
+	if x != nil {
+		return x.LicenseId
+	}
+	return ""
+}
+
+func (x *RetireLicenseRequest) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
 // EraseLicenseRequest names a license.
 type EraseLicenseRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -816,7 +938,7 @@ type EraseLicenseRequest struct {
 
 func (x *EraseLicenseRequest) Reset() {
 	*x = EraseLicenseRequest{}
-	mi := &file_licensehook_v1_license_proto_msgTypes[8]
+	mi := &file_licensehook_v1_license_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -828,7 +950,7 @@ func (x *EraseLicenseRequest) String() string {
 func (*EraseLicenseRequest) ProtoMessage() {}
 
 func (x *EraseLicenseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_licensehook_v1_license_proto_msgTypes[8]
+	mi := &file_licensehook_v1_license_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -841,7 +963,7 @@ func (x *EraseLicenseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseLicenseRequest.ProtoReflect.Descriptor instead.
 func (*EraseLicenseRequest) Descriptor() ([]byte, []int) {
-	return file_licensehook_v1_license_proto_rawDescGZIP(), []int{8}
+	return file_licensehook_v1_license_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *EraseLicenseRequest) GetSource() string {
@@ -876,7 +998,7 @@ type EraseLicenseResponse struct {
 
 func (x *EraseLicenseResponse) Reset() {
 	*x = EraseLicenseResponse{}
-	mi := &file_licensehook_v1_license_proto_msgTypes[9]
+	mi := &file_licensehook_v1_license_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -888,7 +1010,7 @@ func (x *EraseLicenseResponse) String() string {
 func (*EraseLicenseResponse) ProtoMessage() {}
 
 func (x *EraseLicenseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_licensehook_v1_license_proto_msgTypes[9]
+	mi := &file_licensehook_v1_license_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -901,7 +1023,7 @@ func (x *EraseLicenseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseLicenseResponse.ProtoReflect.Descriptor instead.
 func (*EraseLicenseResponse) Descriptor() ([]byte, []int) {
-	return file_licensehook_v1_license_proto_rawDescGZIP(), []int{9}
+	return file_licensehook_v1_license_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *EraseLicenseResponse) GetBodies() int64 {
@@ -915,7 +1037,7 @@ var File_licensehook_v1_license_proto protoreflect.FileDescriptor
 
 const file_licensehook_v1_license_proto_rawDesc = "" +
 	"\n" +
-	"\x1clicensehook/v1/license.proto\x12\x0elicensehook.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb6\x06\n" +
+	"\x1clicensehook/v1/license.proto\x12\x0elicensehook.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9b\b\n" +
 	"\aLicense\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
@@ -944,7 +1066,14 @@ const file_licensehook_v1_license_proto_rawDesc = "" +
 	"\x06mapped\x18\x12 \x01(\bR\x06mapped\x129\n" +
 	"\n" +
 	"created_at\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x16\n" +
-	"\x06erased\x18\x14 \x01(\bR\x06erasedB\x0e\n" +
+	"\x06erased\x18\x14 \x01(\bR\x06erased\x12B\n" +
+	"\x11last_known_access\x18\x15 \x01(\x0e2\x16.licensehook.v1.AccessR\x0flastKnownAccess\x12+\n" +
+	"\x11entitlements_json\x18\x16 \x01(\tR\x10entitlementsJson\x129\n" +
+	"\n" +
+	"retired_at\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\tretiredAt\x12\x18\n" +
+	"\amissing\x18\x18 \x01(\bR\amissing\x12\x1d\n" +
+	"\n" +
+	"can_retire\x18\x19 \x01(\bR\tcanRetireB\x0e\n" +
 	"\f_max_devices\"D\n" +
 	"\bCustomer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
@@ -969,7 +1098,7 @@ const file_licensehook_v1_license_proto_rawDesc = "" +
 	"license_id\x18\x02 \x01(\tR\tlicenseId\"A\n" +
 	"\x13ReconcileAllRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x12\n" +
-	"\x04note\x18\x02 \x01(\tR\x04note\"\xe8\x01\n" +
+	"\x04note\x18\x02 \x01(\tR\x04note\"\x80\x02\n" +
 	"\x11ReconcileProgress\x129\n" +
 	"\n" +
 	"started_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x12;\n" +
@@ -978,7 +1107,13 @@ const file_licensehook_v1_license_proto_rawDesc = "" +
 	"\x05cause\x18\x03 \x01(\tR\x05cause\x12\x14\n" +
 	"\x05total\x18\x04 \x01(\x03R\x05total\x12\x12\n" +
 	"\x04done\x18\x05 \x01(\x03R\x04done\x12\x1b\n" +
-	"\tnot_found\x18\x06 \x01(\x03R\bnotFound\"`\n" +
+	"\tnot_found\x18\x06 \x01(\x03R\bnotFound\x12\x16\n" +
+	"\x06failed\x18\a \x01(\x03R\x06failed\"a\n" +
+	"\x14RetireLicenseRequest\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
+	"\n" +
+	"license_id\x18\x02 \x01(\tR\tlicenseId\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\"`\n" +
 	"\x13EraseLicenseRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
@@ -990,18 +1125,20 @@ const file_licensehook_v1_license_proto_rawDesc = "" +
 	"\x12ACCESS_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eACCESS_GRANTED\x10\x01\x12\x11\n" +
 	"\rACCESS_DENIED\x10\x02\x12\x12\n" +
-	"\x0eACCESS_UNKNOWN\x10\x03*\x91\x01\n" +
+	"\x0eACCESS_UNKNOWN\x10\x03*\xb0\x01\n" +
 	"\x10LicenseCondition\x12!\n" +
 	"\x1dLICENSE_CONDITION_UNSPECIFIED\x10\x00\x12\x1e\n" +
 	"\x1aLICENSE_CONDITION_UNMAPPED\x10\x01\x12\x1b\n" +
 	"\x17LICENSE_CONDITION_STALE\x10\x02\x12\x1d\n" +
-	"\x19LICENSE_CONDITION_FAILING\x10\x032\xb0\x03\n" +
+	"\x19LICENSE_CONDITION_FAILING\x10\x03\x12\x1d\n" +
+	"\x19LICENSE_CONDITION_MISSING\x10\x042\x80\x04\n" +
 	"\x0eLicenseService\x12H\n" +
 	"\n" +
 	"GetLicense\x12!.licensehook.v1.GetLicenseRequest\x1a\x17.licensehook.v1.License\x12Y\n" +
 	"\fListLicenses\x12#.licensehook.v1.ListLicensesRequest\x1a$.licensehook.v1.ListLicensesResponse\x12F\n" +
 	"\tReconcile\x12 .licensehook.v1.ReconcileRequest\x1a\x17.licensehook.v1.License\x12V\n" +
-	"\fReconcileAll\x12#.licensehook.v1.ReconcileAllRequest\x1a!.licensehook.v1.ReconcileProgress\x12Y\n" +
+	"\fReconcileAll\x12#.licensehook.v1.ReconcileAllRequest\x1a!.licensehook.v1.ReconcileProgress\x12N\n" +
+	"\rRetireLicense\x12$.licensehook.v1.RetireLicenseRequest\x1a\x17.licensehook.v1.License\x12Y\n" +
 	"\fEraseLicense\x12#.licensehook.v1.EraseLicenseRequest\x1a$.licensehook.v1.EraseLicenseResponseBGZEgithub.com/licensehook/licensehook/proto/licensehook/v1;licensehookv1b\x06proto3"
 
 var (
@@ -1017,7 +1154,7 @@ func file_licensehook_v1_license_proto_rawDescGZIP() []byte {
 }
 
 var file_licensehook_v1_license_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_licensehook_v1_license_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_licensehook_v1_license_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_licensehook_v1_license_proto_goTypes = []any{
 	(Access)(0),                   // 0: licensehook.v1.Access
 	(LicenseCondition)(0),         // 1: licensehook.v1.LicenseCondition
@@ -1029,38 +1166,43 @@ var file_licensehook_v1_license_proto_goTypes = []any{
 	(*ReconcileRequest)(nil),      // 7: licensehook.v1.ReconcileRequest
 	(*ReconcileAllRequest)(nil),   // 8: licensehook.v1.ReconcileAllRequest
 	(*ReconcileProgress)(nil),     // 9: licensehook.v1.ReconcileProgress
-	(*EraseLicenseRequest)(nil),   // 10: licensehook.v1.EraseLicenseRequest
-	(*EraseLicenseResponse)(nil),  // 11: licensehook.v1.EraseLicenseResponse
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*RetireLicenseRequest)(nil),  // 10: licensehook.v1.RetireLicenseRequest
+	(*EraseLicenseRequest)(nil),   // 11: licensehook.v1.EraseLicenseRequest
+	(*EraseLicenseResponse)(nil),  // 12: licensehook.v1.EraseLicenseResponse
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
 }
 var file_licensehook_v1_license_proto_depIdxs = []int32{
 	0,  // 0: licensehook.v1.License.access:type_name -> licensehook.v1.Access
-	12, // 1: licensehook.v1.License.starts_at:type_name -> google.protobuf.Timestamp
-	12, // 2: licensehook.v1.License.expires_at:type_name -> google.protobuf.Timestamp
+	13, // 1: licensehook.v1.License.starts_at:type_name -> google.protobuf.Timestamp
+	13, // 2: licensehook.v1.License.expires_at:type_name -> google.protobuf.Timestamp
 	3,  // 3: licensehook.v1.License.customer:type_name -> licensehook.v1.Customer
-	12, // 4: licensehook.v1.License.fetched_at:type_name -> google.protobuf.Timestamp
-	12, // 5: licensehook.v1.License.failing_since:type_name -> google.protobuf.Timestamp
-	12, // 6: licensehook.v1.License.next_fetch_at:type_name -> google.protobuf.Timestamp
-	12, // 7: licensehook.v1.License.created_at:type_name -> google.protobuf.Timestamp
-	1,  // 8: licensehook.v1.ListLicensesRequest.condition:type_name -> licensehook.v1.LicenseCondition
-	2,  // 9: licensehook.v1.ListLicensesResponse.licenses:type_name -> licensehook.v1.License
-	12, // 10: licensehook.v1.ReconcileProgress.started_at:type_name -> google.protobuf.Timestamp
-	12, // 11: licensehook.v1.ReconcileProgress.finished_at:type_name -> google.protobuf.Timestamp
-	4,  // 12: licensehook.v1.LicenseService.GetLicense:input_type -> licensehook.v1.GetLicenseRequest
-	5,  // 13: licensehook.v1.LicenseService.ListLicenses:input_type -> licensehook.v1.ListLicensesRequest
-	7,  // 14: licensehook.v1.LicenseService.Reconcile:input_type -> licensehook.v1.ReconcileRequest
-	8,  // 15: licensehook.v1.LicenseService.ReconcileAll:input_type -> licensehook.v1.ReconcileAllRequest
-	10, // 16: licensehook.v1.LicenseService.EraseLicense:input_type -> licensehook.v1.EraseLicenseRequest
-	2,  // 17: licensehook.v1.LicenseService.GetLicense:output_type -> licensehook.v1.License
-	6,  // 18: licensehook.v1.LicenseService.ListLicenses:output_type -> licensehook.v1.ListLicensesResponse
-	2,  // 19: licensehook.v1.LicenseService.Reconcile:output_type -> licensehook.v1.License
-	9,  // 20: licensehook.v1.LicenseService.ReconcileAll:output_type -> licensehook.v1.ReconcileProgress
-	11, // 21: licensehook.v1.LicenseService.EraseLicense:output_type -> licensehook.v1.EraseLicenseResponse
-	17, // [17:22] is the sub-list for method output_type
-	12, // [12:17] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	13, // 4: licensehook.v1.License.fetched_at:type_name -> google.protobuf.Timestamp
+	13, // 5: licensehook.v1.License.failing_since:type_name -> google.protobuf.Timestamp
+	13, // 6: licensehook.v1.License.next_fetch_at:type_name -> google.protobuf.Timestamp
+	13, // 7: licensehook.v1.License.created_at:type_name -> google.protobuf.Timestamp
+	0,  // 8: licensehook.v1.License.last_known_access:type_name -> licensehook.v1.Access
+	13, // 9: licensehook.v1.License.retired_at:type_name -> google.protobuf.Timestamp
+	1,  // 10: licensehook.v1.ListLicensesRequest.condition:type_name -> licensehook.v1.LicenseCondition
+	2,  // 11: licensehook.v1.ListLicensesResponse.licenses:type_name -> licensehook.v1.License
+	13, // 12: licensehook.v1.ReconcileProgress.started_at:type_name -> google.protobuf.Timestamp
+	13, // 13: licensehook.v1.ReconcileProgress.finished_at:type_name -> google.protobuf.Timestamp
+	4,  // 14: licensehook.v1.LicenseService.GetLicense:input_type -> licensehook.v1.GetLicenseRequest
+	5,  // 15: licensehook.v1.LicenseService.ListLicenses:input_type -> licensehook.v1.ListLicensesRequest
+	7,  // 16: licensehook.v1.LicenseService.Reconcile:input_type -> licensehook.v1.ReconcileRequest
+	8,  // 17: licensehook.v1.LicenseService.ReconcileAll:input_type -> licensehook.v1.ReconcileAllRequest
+	10, // 18: licensehook.v1.LicenseService.RetireLicense:input_type -> licensehook.v1.RetireLicenseRequest
+	11, // 19: licensehook.v1.LicenseService.EraseLicense:input_type -> licensehook.v1.EraseLicenseRequest
+	2,  // 20: licensehook.v1.LicenseService.GetLicense:output_type -> licensehook.v1.License
+	6,  // 21: licensehook.v1.LicenseService.ListLicenses:output_type -> licensehook.v1.ListLicensesResponse
+	2,  // 22: licensehook.v1.LicenseService.Reconcile:output_type -> licensehook.v1.License
+	9,  // 23: licensehook.v1.LicenseService.ReconcileAll:output_type -> licensehook.v1.ReconcileProgress
+	2,  // 24: licensehook.v1.LicenseService.RetireLicense:output_type -> licensehook.v1.License
+	12, // 25: licensehook.v1.LicenseService.EraseLicense:output_type -> licensehook.v1.EraseLicenseResponse
+	20, // [20:26] is the sub-list for method output_type
+	14, // [14:20] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_licensehook_v1_license_proto_init() }
@@ -1075,7 +1217,7 @@ func file_licensehook_v1_license_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_licensehook_v1_license_proto_rawDesc), len(file_licensehook_v1_license_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,11 +19,12 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	LicenseService_GetLicense_FullMethodName   = "/licensehook.v1.LicenseService/GetLicense"
-	LicenseService_ListLicenses_FullMethodName = "/licensehook.v1.LicenseService/ListLicenses"
-	LicenseService_Reconcile_FullMethodName    = "/licensehook.v1.LicenseService/Reconcile"
-	LicenseService_ReconcileAll_FullMethodName = "/licensehook.v1.LicenseService/ReconcileAll"
-	LicenseService_EraseLicense_FullMethodName = "/licensehook.v1.LicenseService/EraseLicense"
+	LicenseService_GetLicense_FullMethodName    = "/licensehook.v1.LicenseService/GetLicense"
+	LicenseService_ListLicenses_FullMethodName  = "/licensehook.v1.LicenseService/ListLicenses"
+	LicenseService_Reconcile_FullMethodName     = "/licensehook.v1.LicenseService/Reconcile"
+	LicenseService_ReconcileAll_FullMethodName  = "/licensehook.v1.LicenseService/ReconcileAll"
+	LicenseService_RetireLicense_FullMethodName = "/licensehook.v1.LicenseService/RetireLicense"
+	LicenseService_EraseLicense_FullMethodName  = "/licensehook.v1.LicenseService/EraseLicense"
 )
 
 // LicenseServiceClient is the client API for LicenseService service.
@@ -40,6 +41,9 @@ type LicenseServiceClient interface {
 	Reconcile(ctx context.Context, in *ReconcileRequest, opts ...grpc.CallOption) (*License, error)
 	// ReconcileAll starts fetching every license of a source again. GetStatus shows the progress.
 	ReconcileAll(ctx context.Context, in *ReconcileAllRequest, opts ...grpc.CallOption) (*ReconcileProgress, error)
+	// RetireLicense denies a license that the vendor has deleted, so that its work flows and its alarm ends.
+	// Its fetches must be failing. A later successful one lifts it.
+	RetireLicense(ctx context.Context, in *RetireLicenseRequest, opts ...grpc.CallOption) (*License, error)
 	// EraseLicense removes a license's personal data: bodies, customer details, the
 	// mapping's customer and note, operation results and workers' error texts.
 	EraseLicense(ctx context.Context, in *EraseLicenseRequest, opts ...grpc.CallOption) (*EraseLicenseResponse, error)
@@ -93,6 +97,16 @@ func (c *licenseServiceClient) ReconcileAll(ctx context.Context, in *ReconcileAl
 	return out, nil
 }
 
+func (c *licenseServiceClient) RetireLicense(ctx context.Context, in *RetireLicenseRequest, opts ...grpc.CallOption) (*License, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(License)
+	err := c.cc.Invoke(ctx, LicenseService_RetireLicense_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *licenseServiceClient) EraseLicense(ctx context.Context, in *EraseLicenseRequest, opts ...grpc.CallOption) (*EraseLicenseResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(EraseLicenseResponse)
@@ -117,6 +131,9 @@ type LicenseServiceServer interface {
 	Reconcile(context.Context, *ReconcileRequest) (*License, error)
 	// ReconcileAll starts fetching every license of a source again. GetStatus shows the progress.
 	ReconcileAll(context.Context, *ReconcileAllRequest) (*ReconcileProgress, error)
+	// RetireLicense denies a license that the vendor has deleted, so that its work flows and its alarm ends.
+	// Its fetches must be failing. A later successful one lifts it.
+	RetireLicense(context.Context, *RetireLicenseRequest) (*License, error)
 	// EraseLicense removes a license's personal data: bodies, customer details, the
 	// mapping's customer and note, operation results and workers' error texts.
 	EraseLicense(context.Context, *EraseLicenseRequest) (*EraseLicenseResponse, error)
@@ -141,6 +158,9 @@ func (UnimplementedLicenseServiceServer) Reconcile(context.Context, *ReconcileRe
 }
 func (UnimplementedLicenseServiceServer) ReconcileAll(context.Context, *ReconcileAllRequest) (*ReconcileProgress, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReconcileAll not implemented")
+}
+func (UnimplementedLicenseServiceServer) RetireLicense(context.Context, *RetireLicenseRequest) (*License, error) {
+	return nil, status.Error(codes.Unimplemented, "method RetireLicense not implemented")
 }
 func (UnimplementedLicenseServiceServer) EraseLicense(context.Context, *EraseLicenseRequest) (*EraseLicenseResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method EraseLicense not implemented")
@@ -238,6 +258,24 @@ func _LicenseService_ReconcileAll_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LicenseService_RetireLicense_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RetireLicenseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LicenseServiceServer).RetireLicense(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LicenseService_RetireLicense_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LicenseServiceServer).RetireLicense(ctx, req.(*RetireLicenseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _LicenseService_EraseLicense_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(EraseLicenseRequest)
 	if err := dec(in); err != nil {
@@ -278,6 +316,10 @@ var LicenseService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ReconcileAll",
 			Handler:    _LicenseService_ReconcileAll_Handler,
+		},
+		{
+			MethodName: "RetireLicense",
+			Handler:    _LicenseService_RetireLicense_Handler,
 		},
 		{
 			MethodName: "EraseLicense",

@@ -40,7 +40,9 @@ type Mapping struct {
 	// When it was first written.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// When it last changed.
-	UpdatedAt     *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	// Set only in a lease: the license's mapping was removed, so this one names nobody.
+	Removed       bool `protobuf:"varint,9,opt,name=removed,proto3" json:"removed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -131,6 +133,13 @@ func (x *Mapping) GetUpdatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Mapping) GetRemoved() bool {
+	if x != nil {
+		return x.Removed
+	}
+	return false
+}
+
 // PutMappingRequest needs an `order_id`, a `customer_id` or a `note`.
 type PutMappingRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -147,9 +156,12 @@ type PutMappingRequest struct {
 	// Free text, as for a license made by hand.
 	Note string `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
 	// Allow changing an existing mapping.
-	Replace       bool `protobuf:"varint,7,opt,name=replace,proto3" json:"replace,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Replace bool `protobuf:"varint,7,opt,name=replace,proto3" json:"replace,omitempty"`
+	// The old mapping was a mistake, so what was done for its order line does not count for the license.
+	// By default it does, and no effect is repeated. ListOperations shows what that concerns.
+	LeaveOperations bool `protobuf:"varint,8,opt,name=leave_operations,json=leaveOperations,proto3" json:"leave_operations,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *PutMappingRequest) Reset() {
@@ -227,6 +239,13 @@ func (x *PutMappingRequest) GetNote() string {
 func (x *PutMappingRequest) GetReplace() bool {
 	if x != nil {
 		return x.Replace
+	}
+	return false
+}
+
+func (x *PutMappingRequest) GetLeaveOperations() bool {
+	if x != nil {
+		return x.LeaveOperations
 	}
 	return false
 }
@@ -431,9 +450,12 @@ type DeleteMappingRequest struct {
 	// The vendor's license ID.
 	LicenseId string `protobuf:"bytes,2,opt,name=license_id,json=licenseId,proto3" json:"license_id,omitempty"`
 	// Why, for the audit log.
-	Note          string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Note string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	// The old mapping was a mistake, so what was done for its order line does not count for the license.
+	// By default it does, and no effect is repeated. ListOperations shows what that concerns.
+	LeaveOperations bool `protobuf:"varint,4,opt,name=leave_operations,json=leaveOperations,proto3" json:"leave_operations,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *DeleteMappingRequest) Reset() {
@@ -485,6 +507,13 @@ func (x *DeleteMappingRequest) GetNote() string {
 		return x.Note
 	}
 	return ""
+}
+
+func (x *DeleteMappingRequest) GetLeaveOperations() bool {
+	if x != nil {
+		return x.LeaveOperations
+	}
+	return false
 }
 
 // DeleteMappingResponse is empty.
@@ -829,7 +858,7 @@ var File_licensehook_v1_mapping_proto protoreflect.FileDescriptor
 
 const file_licensehook_v1_mapping_proto_rawDesc = "" +
 	"\n" +
-	"\x1clicensehook/v1/mapping.proto\x12\x0elicensehook.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9f\x02\n" +
+	"\x1clicensehook/v1/mapping.proto\x12\x0elicensehook.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb9\x02\n" +
 	"\aMapping\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
@@ -842,7 +871,8 @@ const file_licensehook_v1_mapping_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
 	"\n" +
-	"updated_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\"\xcd\x01\n" +
+	"updated_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12\x18\n" +
+	"\aremoved\x18\t \x01(\bR\aremoved\"\xf8\x01\n" +
 	"\x11PutMappingRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
@@ -852,7 +882,8 @@ const file_licensehook_v1_mapping_proto_rawDesc = "" +
 	"\vcustomer_id\x18\x05 \x01(\tR\n" +
 	"customerId\x12\x12\n" +
 	"\x04note\x18\x06 \x01(\tR\x04note\x12\x18\n" +
-	"\areplace\x18\a \x01(\bR\areplace\"J\n" +
+	"\areplace\x18\a \x01(\bR\areplace\x12)\n" +
+	"\x10leave_operations\x18\b \x01(\bR\x0fleaveOperations\"J\n" +
 	"\x11GetMappingRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
@@ -867,12 +898,13 @@ const file_licensehook_v1_mapping_proto_rawDesc = "" +
 	"page_token\x18\x05 \x01(\tR\tpageToken\"s\n" +
 	"\x14ListMappingsResponse\x123\n" +
 	"\bmappings\x18\x01 \x03(\v2\x17.licensehook.v1.MappingR\bmappings\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"a\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x8c\x01\n" +
 	"\x14DeleteMappingRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
 	"license_id\x18\x02 \x01(\tR\tlicenseId\x12\x12\n" +
-	"\x04note\x18\x03 \x01(\tR\x04note\"\x17\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\x12)\n" +
+	"\x10leave_operations\x18\x04 \x01(\bR\x0fleaveOperations\"\x17\n" +
 	"\x15DeleteMappingResponse\"\xc8\x01\n" +
 	"\x15ImportMappingsRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12-\n" +

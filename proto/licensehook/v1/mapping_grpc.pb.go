@@ -33,13 +33,13 @@ const (
 // MappingService ties licenses to the company's own orders.
 type MappingServiceClient interface {
 	// PutMapping records whose a license is and frees the work that waited for that.
-	// Repeating it is harmless; changing a mapping needs `replace`.
+	// Repeating it is harmless; changing a mapping needs `replace`. A new owner raises the license's version.
 	PutMapping(ctx context.Context, in *PutMappingRequest, opts ...grpc.CallOption) (*Mapping, error)
 	// GetMapping returns a license's mapping.
 	GetMapping(ctx context.Context, in *GetMappingRequest, opts ...grpc.CallOption) (*Mapping, error)
 	// ListMappings lists mappings, newest first.
 	ListMappings(ctx context.Context, in *ListMappingsRequest, opts ...grpc.CallOption) (*ListMappingsResponse, error)
-	// DeleteMapping removes a mapping. The license's work waits for a new one.
+	// DeleteMapping removes a mapping. Queues that have the license hear of that, and its events wait for a new one.
 	DeleteMapping(ctx context.Context, in *DeleteMappingRequest, opts ...grpc.CallOption) (*DeleteMappingResponse, error)
 	// ImportMappings records existing orders, all of a batch or none. An imported
 	// license that is found granted makes no work.
@@ -111,13 +111,13 @@ func (c *mappingServiceClient) ImportMappings(ctx context.Context, in *ImportMap
 // MappingService ties licenses to the company's own orders.
 type MappingServiceServer interface {
 	// PutMapping records whose a license is and frees the work that waited for that.
-	// Repeating it is harmless; changing a mapping needs `replace`.
+	// Repeating it is harmless; changing a mapping needs `replace`. A new owner raises the license's version.
 	PutMapping(context.Context, *PutMappingRequest) (*Mapping, error)
 	// GetMapping returns a license's mapping.
 	GetMapping(context.Context, *GetMappingRequest) (*Mapping, error)
 	// ListMappings lists mappings, newest first.
 	ListMappings(context.Context, *ListMappingsRequest) (*ListMappingsResponse, error)
-	// DeleteMapping removes a mapping. The license's work waits for a new one.
+	// DeleteMapping removes a mapping. Queues that have the license hear of that, and its events wait for a new one.
 	DeleteMapping(context.Context, *DeleteMappingRequest) (*DeleteMappingResponse, error)
 	// ImportMappings records existing orders, all of a batch or none. An imported
 	// license that is found granted makes no work.

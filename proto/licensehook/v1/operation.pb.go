@@ -31,7 +31,7 @@ const (
 	Decision_DECISION_UNSPECIFIED Decision = 0
 	// Perform the effect, then call FinishOperation with the token.
 	Decision_DECISION_PROCEED Decision = 1
-	// It already happened. Go on without it.
+	// Go on without it: it already happened, or the given lease is of an item that reports a mapping's removal.
 	Decision_DECISION_DONE Decision = 2
 	// Someone else holds it. A given lease has ended, and its item comes back later at no attempt.
 	Decision_DECISION_BUSY Decision = 3
@@ -236,7 +236,9 @@ type Operation struct {
 	// When the hold ends.
 	HeldUntil *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=held_until,json=heldUntil,proto3" json:"held_until,omitempty"`
 	// Its history, oldest first. Set by GetOperation only.
-	Steps         []*OperationStep `protobuf:"bytes,14,rep,name=steps,proto3" json:"steps,omitempty"`
+	Steps []*OperationStep `protobuf:"bytes,14,rep,name=steps,proto3" json:"steps,omitempty"`
+	// Whether ResolveOperation applies to it.
+	CanResolve    bool `protobuf:"varint,15,opt,name=can_resolve,json=canResolve,proto3" json:"can_resolve,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -369,6 +371,13 @@ func (x *Operation) GetSteps() []*OperationStep {
 	return nil
 }
 
+func (x *Operation) GetCanResolve() bool {
+	if x != nil {
+		return x.CanResolve
+	}
+	return false
+}
+
 // OperationStep is one thing that happened to an operation.
 type OperationStep struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -447,7 +456,7 @@ type BeginOperationRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The source. May be omitted where there is only one, or the token is bound to one.
 	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
-	// The license, which must be mapped.
+	// The license. A new effect needs it to be mapped.
 	LicenseId string `protobuf:"bytes,2,opt,name=license_id,json=licenseId,proto3" json:"license_id,omitempty"`
 	// The order, for an effect that precedes a license.
 	OrderId string `protobuf:"bytes,3,opt,name=order_id,json=orderId,proto3" json:"order_id,omitempty"`
@@ -598,7 +607,7 @@ type BeginOperationResponse struct {
 	Result string `protobuf:"bytes,3,opt,name=result,proto3" json:"result,omitempty"`
 	// With `DECISION_DONE`: when it finished.
 	FinishedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=finished_at,json=finishedAt,proto3" json:"finished_at,omitempty"`
-	// The operation.
+	// The operation; unset if the lease's item reports a mapping's removal and there is none.
 	Operation     *Operation `protobuf:"bytes,5,opt,name=operation,proto3" json:"operation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1089,6 +1098,70 @@ func (x *RecordOperationRequest) GetNote() string {
 	return ""
 }
 
+// DetachOperationRequest names an operation and a license.
+type DetachOperationRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The operation's ID.
+	Id int64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The license for which the effect has not happened after all. It must no longer be mapped to the operation's order line.
+	LicenseId string `protobuf:"bytes,2,opt,name=license_id,json=licenseId,proto3" json:"license_id,omitempty"`
+	// Why, for the audit log. Required.
+	Note          string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DetachOperationRequest) Reset() {
+	*x = DetachOperationRequest{}
+	mi := &file_licensehook_v1_operation_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DetachOperationRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DetachOperationRequest) ProtoMessage() {}
+
+func (x *DetachOperationRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_licensehook_v1_operation_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DetachOperationRequest.ProtoReflect.Descriptor instead.
+func (*DetachOperationRequest) Descriptor() ([]byte, []int) {
+	return file_licensehook_v1_operation_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *DetachOperationRequest) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *DetachOperationRequest) GetLicenseId() string {
+	if x != nil {
+		return x.LicenseId
+	}
+	return ""
+}
+
+func (x *DetachOperationRequest) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
 // GetOperationRequest names an operation.
 type GetOperationRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1100,7 +1173,7 @@ type GetOperationRequest struct {
 
 func (x *GetOperationRequest) Reset() {
 	*x = GetOperationRequest{}
-	mi := &file_licensehook_v1_operation_proto_msgTypes[10]
+	mi := &file_licensehook_v1_operation_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1112,7 +1185,7 @@ func (x *GetOperationRequest) String() string {
 func (*GetOperationRequest) ProtoMessage() {}
 
 func (x *GetOperationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_licensehook_v1_operation_proto_msgTypes[10]
+	mi := &file_licensehook_v1_operation_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1125,7 +1198,7 @@ func (x *GetOperationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOperationRequest.ProtoReflect.Descriptor instead.
 func (*GetOperationRequest) Descriptor() ([]byte, []int) {
-	return file_licensehook_v1_operation_proto_rawDescGZIP(), []int{10}
+	return file_licensehook_v1_operation_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetOperationRequest) GetId() int64 {
@@ -1158,7 +1231,7 @@ type ListOperationsRequest struct {
 
 func (x *ListOperationsRequest) Reset() {
 	*x = ListOperationsRequest{}
-	mi := &file_licensehook_v1_operation_proto_msgTypes[11]
+	mi := &file_licensehook_v1_operation_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1170,7 +1243,7 @@ func (x *ListOperationsRequest) String() string {
 func (*ListOperationsRequest) ProtoMessage() {}
 
 func (x *ListOperationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_licensehook_v1_operation_proto_msgTypes[11]
+	mi := &file_licensehook_v1_operation_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1183,7 +1256,7 @@ func (x *ListOperationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOperationsRequest.ProtoReflect.Descriptor instead.
 func (*ListOperationsRequest) Descriptor() ([]byte, []int) {
-	return file_licensehook_v1_operation_proto_rawDescGZIP(), []int{11}
+	return file_licensehook_v1_operation_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListOperationsRequest) GetSource() string {
@@ -1248,7 +1321,7 @@ type ListOperationsResponse struct {
 
 func (x *ListOperationsResponse) Reset() {
 	*x = ListOperationsResponse{}
-	mi := &file_licensehook_v1_operation_proto_msgTypes[12]
+	mi := &file_licensehook_v1_operation_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1260,7 +1333,7 @@ func (x *ListOperationsResponse) String() string {
 func (*ListOperationsResponse) ProtoMessage() {}
 
 func (x *ListOperationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_licensehook_v1_operation_proto_msgTypes[12]
+	mi := &file_licensehook_v1_operation_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1273,7 +1346,7 @@ func (x *ListOperationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOperationsResponse.ProtoReflect.Descriptor instead.
 func (*ListOperationsResponse) Descriptor() ([]byte, []int) {
-	return file_licensehook_v1_operation_proto_rawDescGZIP(), []int{12}
+	return file_licensehook_v1_operation_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListOperationsResponse) GetOperations() []*Operation {
@@ -1294,7 +1367,7 @@ var File_licensehook_v1_operation_proto protoreflect.FileDescriptor
 
 const file_licensehook_v1_operation_proto_rawDesc = "" +
 	"\n" +
-	"\x1elicensehook/v1/operation.proto\x12\x0elicensehook.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x90\x04\n" +
+	"\x1elicensehook/v1/operation.proto\x12\x0elicensehook.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb1\x04\n" +
 	"\tOperation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x16\n" +
@@ -1316,7 +1389,9 @@ const file_licensehook_v1_operation_proto_rawDesc = "" +
 	"updated_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x129\n" +
 	"\n" +
 	"held_until\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\theldUntil\x123\n" +
-	"\x05steps\x18\x0e \x03(\v2\x1d.licensehook.v1.OperationStepR\x05steps\"y\n" +
+	"\x05steps\x18\x0e \x03(\v2\x1d.licensehook.v1.OperationStepR\x05steps\x12\x1f\n" +
+	"\vcan_resolve\x18\x0f \x01(\bR\n" +
+	"canResolve\"y\n" +
 	"\rOperationStep\x12*\n" +
 	"\x02at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12\x12\n" +
 	"\x04what\x18\x02 \x01(\tR\x04what\x12\x14\n" +
@@ -1379,7 +1454,12 @@ const file_licensehook_v1_operation_proto_rawDesc = "" +
 	"\x06effect\x18\x05 \x01(\tR\x06effect\x12\x1c\n" +
 	"\treference\x18\x06 \x01(\tR\treference\x12\x12\n" +
 	"\x04once\x18\a \x01(\bR\x04once\x12\x12\n" +
-	"\x04note\x18\b \x01(\tR\x04note\"%\n" +
+	"\x04note\x18\b \x01(\tR\x04note\"[\n" +
+	"\x16DetachOperationRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x1d\n" +
+	"\n" +
+	"license_id\x18\x02 \x01(\tR\tlicenseId\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\"%\n" +
 	"\x13GetOperationRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\"\xf3\x01\n" +
 	"\x15ListOperationsRequest\x12\x16\n" +
@@ -1414,13 +1494,14 @@ const file_licensehook_v1_operation_proto_rawDesc = "" +
 	"\x19OPERATION_STATE_SUCCEEDED\x10\x02\x12!\n" +
 	"\x1dOPERATION_STATE_NOT_PERFORMED\x10\x03\x12\x1d\n" +
 	"\x19OPERATION_STATE_UNCERTAIN\x10\x04\x12\x1c\n" +
-	"\x18OPERATION_STATE_REOPENED\x10\x052\x9a\x05\n" +
+	"\x18OPERATION_STATE_REOPENED\x10\x052\xf0\x05\n" +
 	"\x10OperationService\x12_\n" +
 	"\x0eBeginOperation\x12%.licensehook.v1.BeginOperationRequest\x1a&.licensehook.v1.BeginOperationResponse\x12b\n" +
 	"\x0fExtendOperation\x12&.licensehook.v1.ExtendOperationRequest\x1a'.licensehook.v1.ExtendOperationResponse\x12b\n" +
 	"\x0fFinishOperation\x12&.licensehook.v1.FinishOperationRequest\x1a'.licensehook.v1.FinishOperationResponse\x12V\n" +
 	"\x10ResolveOperation\x12'.licensehook.v1.ResolveOperationRequest\x1a\x19.licensehook.v1.Operation\x12T\n" +
-	"\x0fRecordOperation\x12&.licensehook.v1.RecordOperationRequest\x1a\x19.licensehook.v1.Operation\x12N\n" +
+	"\x0fRecordOperation\x12&.licensehook.v1.RecordOperationRequest\x1a\x19.licensehook.v1.Operation\x12T\n" +
+	"\x0fDetachOperation\x12&.licensehook.v1.DetachOperationRequest\x1a\x19.licensehook.v1.Operation\x12N\n" +
 	"\fGetOperation\x12#.licensehook.v1.GetOperationRequest\x1a\x19.licensehook.v1.Operation\x12_\n" +
 	"\x0eListOperations\x12%.licensehook.v1.ListOperationsRequest\x1a&.licensehook.v1.ListOperationsResponseBGZEgithub.com/licensehook/licensehook/proto/licensehook/v1;licensehookv1b\x06proto3"
 
@@ -1437,7 +1518,7 @@ func file_licensehook_v1_operation_proto_rawDescGZIP() []byte {
 }
 
 var file_licensehook_v1_operation_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_licensehook_v1_operation_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_licensehook_v1_operation_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_licensehook_v1_operation_proto_goTypes = []any{
 	(Decision)(0),                   // 0: licensehook.v1.Decision
 	(Outcome)(0),                    // 1: licensehook.v1.Outcome
@@ -1452,24 +1533,25 @@ var file_licensehook_v1_operation_proto_goTypes = []any{
 	(*FinishOperationResponse)(nil), // 10: licensehook.v1.FinishOperationResponse
 	(*ResolveOperationRequest)(nil), // 11: licensehook.v1.ResolveOperationRequest
 	(*RecordOperationRequest)(nil),  // 12: licensehook.v1.RecordOperationRequest
-	(*GetOperationRequest)(nil),     // 13: licensehook.v1.GetOperationRequest
-	(*ListOperationsRequest)(nil),   // 14: licensehook.v1.ListOperationsRequest
-	(*ListOperationsResponse)(nil),  // 15: licensehook.v1.ListOperationsResponse
-	(*timestamppb.Timestamp)(nil),   // 16: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),     // 17: google.protobuf.Duration
+	(*DetachOperationRequest)(nil),  // 13: licensehook.v1.DetachOperationRequest
+	(*GetOperationRequest)(nil),     // 14: licensehook.v1.GetOperationRequest
+	(*ListOperationsRequest)(nil),   // 15: licensehook.v1.ListOperationsRequest
+	(*ListOperationsResponse)(nil),  // 16: licensehook.v1.ListOperationsResponse
+	(*timestamppb.Timestamp)(nil),   // 17: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),     // 18: google.protobuf.Duration
 }
 var file_licensehook_v1_operation_proto_depIdxs = []int32{
 	2,  // 0: licensehook.v1.Operation.state:type_name -> licensehook.v1.OperationState
-	16, // 1: licensehook.v1.Operation.created_at:type_name -> google.protobuf.Timestamp
-	16, // 2: licensehook.v1.Operation.updated_at:type_name -> google.protobuf.Timestamp
-	16, // 3: licensehook.v1.Operation.held_until:type_name -> google.protobuf.Timestamp
+	17, // 1: licensehook.v1.Operation.created_at:type_name -> google.protobuf.Timestamp
+	17, // 2: licensehook.v1.Operation.updated_at:type_name -> google.protobuf.Timestamp
+	17, // 3: licensehook.v1.Operation.held_until:type_name -> google.protobuf.Timestamp
 	4,  // 4: licensehook.v1.Operation.steps:type_name -> licensehook.v1.OperationStep
-	16, // 5: licensehook.v1.OperationStep.at:type_name -> google.protobuf.Timestamp
-	17, // 6: licensehook.v1.BeginOperationRequest.lease_duration:type_name -> google.protobuf.Duration
+	17, // 5: licensehook.v1.OperationStep.at:type_name -> google.protobuf.Timestamp
+	18, // 6: licensehook.v1.BeginOperationRequest.lease_duration:type_name -> google.protobuf.Duration
 	0,  // 7: licensehook.v1.BeginOperationResponse.decision:type_name -> licensehook.v1.Decision
-	16, // 8: licensehook.v1.BeginOperationResponse.finished_at:type_name -> google.protobuf.Timestamp
+	17, // 8: licensehook.v1.BeginOperationResponse.finished_at:type_name -> google.protobuf.Timestamp
 	3,  // 9: licensehook.v1.BeginOperationResponse.operation:type_name -> licensehook.v1.Operation
-	17, // 10: licensehook.v1.ExtendOperationRequest.lease_duration:type_name -> google.protobuf.Duration
+	18, // 10: licensehook.v1.ExtendOperationRequest.lease_duration:type_name -> google.protobuf.Duration
 	1,  // 11: licensehook.v1.FinishOperationRequest.outcome:type_name -> licensehook.v1.Outcome
 	3,  // 12: licensehook.v1.FinishOperationResponse.operation:type_name -> licensehook.v1.Operation
 	1,  // 13: licensehook.v1.ResolveOperationRequest.outcome:type_name -> licensehook.v1.Outcome
@@ -1480,17 +1562,19 @@ var file_licensehook_v1_operation_proto_depIdxs = []int32{
 	9,  // 18: licensehook.v1.OperationService.FinishOperation:input_type -> licensehook.v1.FinishOperationRequest
 	11, // 19: licensehook.v1.OperationService.ResolveOperation:input_type -> licensehook.v1.ResolveOperationRequest
 	12, // 20: licensehook.v1.OperationService.RecordOperation:input_type -> licensehook.v1.RecordOperationRequest
-	13, // 21: licensehook.v1.OperationService.GetOperation:input_type -> licensehook.v1.GetOperationRequest
-	14, // 22: licensehook.v1.OperationService.ListOperations:input_type -> licensehook.v1.ListOperationsRequest
-	6,  // 23: licensehook.v1.OperationService.BeginOperation:output_type -> licensehook.v1.BeginOperationResponse
-	8,  // 24: licensehook.v1.OperationService.ExtendOperation:output_type -> licensehook.v1.ExtendOperationResponse
-	10, // 25: licensehook.v1.OperationService.FinishOperation:output_type -> licensehook.v1.FinishOperationResponse
-	3,  // 26: licensehook.v1.OperationService.ResolveOperation:output_type -> licensehook.v1.Operation
-	3,  // 27: licensehook.v1.OperationService.RecordOperation:output_type -> licensehook.v1.Operation
-	3,  // 28: licensehook.v1.OperationService.GetOperation:output_type -> licensehook.v1.Operation
-	15, // 29: licensehook.v1.OperationService.ListOperations:output_type -> licensehook.v1.ListOperationsResponse
-	23, // [23:30] is the sub-list for method output_type
-	16, // [16:23] is the sub-list for method input_type
+	13, // 21: licensehook.v1.OperationService.DetachOperation:input_type -> licensehook.v1.DetachOperationRequest
+	14, // 22: licensehook.v1.OperationService.GetOperation:input_type -> licensehook.v1.GetOperationRequest
+	15, // 23: licensehook.v1.OperationService.ListOperations:input_type -> licensehook.v1.ListOperationsRequest
+	6,  // 24: licensehook.v1.OperationService.BeginOperation:output_type -> licensehook.v1.BeginOperationResponse
+	8,  // 25: licensehook.v1.OperationService.ExtendOperation:output_type -> licensehook.v1.ExtendOperationResponse
+	10, // 26: licensehook.v1.OperationService.FinishOperation:output_type -> licensehook.v1.FinishOperationResponse
+	3,  // 27: licensehook.v1.OperationService.ResolveOperation:output_type -> licensehook.v1.Operation
+	3,  // 28: licensehook.v1.OperationService.RecordOperation:output_type -> licensehook.v1.Operation
+	3,  // 29: licensehook.v1.OperationService.DetachOperation:output_type -> licensehook.v1.Operation
+	3,  // 30: licensehook.v1.OperationService.GetOperation:output_type -> licensehook.v1.Operation
+	16, // 31: licensehook.v1.OperationService.ListOperations:output_type -> licensehook.v1.ListOperationsResponse
+	24, // [24:32] is the sub-list for method output_type
+	16, // [16:24] is the sub-list for method input_type
 	16, // [16:16] is the sub-list for extension type_name
 	16, // [16:16] is the sub-list for extension extendee
 	0,  // [0:16] is the sub-list for field type_name
@@ -1507,7 +1591,7 @@ func file_licensehook_v1_operation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_licensehook_v1_operation_proto_rawDesc), len(file_licensehook_v1_operation_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

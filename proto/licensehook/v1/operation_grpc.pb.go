@@ -24,6 +24,7 @@ const (
 	OperationService_FinishOperation_FullMethodName  = "/licensehook.v1.OperationService/FinishOperation"
 	OperationService_ResolveOperation_FullMethodName = "/licensehook.v1.OperationService/ResolveOperation"
 	OperationService_RecordOperation_FullMethodName  = "/licensehook.v1.OperationService/RecordOperation"
+	OperationService_DetachOperation_FullMethodName  = "/licensehook.v1.OperationService/DetachOperation"
 	OperationService_GetOperation_FullMethodName     = "/licensehook.v1.OperationService/GetOperation"
 	OperationService_ListOperations_FullMethodName   = "/licensehook.v1.OperationService/ListOperations"
 )
@@ -44,6 +45,8 @@ type OperationServiceClient interface {
 	ResolveOperation(ctx context.Context, in *ResolveOperationRequest, opts ...grpc.CallOption) (*Operation, error)
 	// RecordOperation notes an effect that happened outside the ledger, as in the gap after a restore.
 	RecordOperation(ctx context.Context, in *RecordOperationRequest, opts ...grpc.CallOption) (*Operation, error)
+	// DetachOperation stops an operation from counting for a license that was once mapped to its order line by mistake.
+	DetachOperation(ctx context.Context, in *DetachOperationRequest, opts ...grpc.CallOption) (*Operation, error)
 	// GetOperation returns one operation with its history.
 	GetOperation(ctx context.Context, in *GetOperationRequest, opts ...grpc.CallOption) (*Operation, error)
 	// ListOperations lists operations, newest first.
@@ -108,6 +111,16 @@ func (c *operationServiceClient) RecordOperation(ctx context.Context, in *Record
 	return out, nil
 }
 
+func (c *operationServiceClient) DetachOperation(ctx context.Context, in *DetachOperationRequest, opts ...grpc.CallOption) (*Operation, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Operation)
+	err := c.cc.Invoke(ctx, OperationService_DetachOperation_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *operationServiceClient) GetOperation(ctx context.Context, in *GetOperationRequest, opts ...grpc.CallOption) (*Operation, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Operation)
@@ -144,6 +157,8 @@ type OperationServiceServer interface {
 	ResolveOperation(context.Context, *ResolveOperationRequest) (*Operation, error)
 	// RecordOperation notes an effect that happened outside the ledger, as in the gap after a restore.
 	RecordOperation(context.Context, *RecordOperationRequest) (*Operation, error)
+	// DetachOperation stops an operation from counting for a license that was once mapped to its order line by mistake.
+	DetachOperation(context.Context, *DetachOperationRequest) (*Operation, error)
 	// GetOperation returns one operation with its history.
 	GetOperation(context.Context, *GetOperationRequest) (*Operation, error)
 	// ListOperations lists operations, newest first.
@@ -172,6 +187,9 @@ func (UnimplementedOperationServiceServer) ResolveOperation(context.Context, *Re
 }
 func (UnimplementedOperationServiceServer) RecordOperation(context.Context, *RecordOperationRequest) (*Operation, error) {
 	return nil, status.Error(codes.Unimplemented, "method RecordOperation not implemented")
+}
+func (UnimplementedOperationServiceServer) DetachOperation(context.Context, *DetachOperationRequest) (*Operation, error) {
+	return nil, status.Error(codes.Unimplemented, "method DetachOperation not implemented")
 }
 func (UnimplementedOperationServiceServer) GetOperation(context.Context, *GetOperationRequest) (*Operation, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetOperation not implemented")
@@ -290,6 +308,24 @@ func _OperationService_RecordOperation_Handler(srv interface{}, ctx context.Cont
 	return interceptor(ctx, in, info, handler)
 }
 
+func _OperationService_DetachOperation_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DetachOperationRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperationServiceServer).DetachOperation(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperationService_DetachOperation_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperationServiceServer).DetachOperation(ctx, req.(*DetachOperationRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _OperationService_GetOperation_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetOperationRequest)
 	if err := dec(in); err != nil {
@@ -352,6 +388,10 @@ var OperationService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RecordOperation",
 			Handler:    _OperationService_RecordOperation_Handler,
+		},
+		{
+			MethodName: "DetachOperation",
+			Handler:    _OperationService_DetachOperation_Handler,
 		},
 		{
 			MethodName: "GetOperation",

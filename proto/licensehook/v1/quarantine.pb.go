@@ -189,7 +189,11 @@ type QuarantineEntry struct {
 	// The body's length in bytes.
 	BodySize int32 `protobuf:"varint,16,opt,name=body_size,json=bodySize,proto3" json:"body_size,omitempty"`
 	// The body's SHA-256, in hex.
-	BodySha256    string `protobuf:"bytes,17,opt,name=body_sha256,json=bodySha256,proto3" json:"body_sha256,omitempty"`
+	BodySha256 string `protobuf:"bytes,17,opt,name=body_sha256,json=bodySha256,proto3" json:"body_sha256,omitempty"`
+	// Whether ReleaseQuarantine could admit it.
+	CanRelease bool `protobuf:"varint,18,opt,name=can_release,json=canRelease,proto3" json:"can_release,omitempty"`
+	// Whether DismissQuarantine would change it.
+	CanDismiss    bool `protobuf:"varint,19,opt,name=can_dismiss,json=canDismiss,proto3" json:"can_dismiss,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -341,6 +345,20 @@ func (x *QuarantineEntry) GetBodySha256() string {
 		return x.BodySha256
 	}
 	return ""
+}
+
+func (x *QuarantineEntry) GetCanRelease() bool {
+	if x != nil {
+		return x.CanRelease
+	}
+	return false
+}
+
+func (x *QuarantineEntry) GetCanDismiss() bool {
+	if x != nil {
+		return x.CanDismiss
+	}
+	return false
 }
 
 // QuarantineFilter picks open entries as ListQuarantine does.
@@ -532,6 +550,8 @@ type ListQuarantineResponse struct {
 	Entries []*QuarantineEntry `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
 	// Gets the next page; empty on the last one.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Whether BulkReleaseQuarantine could admit entries with the reason that was asked for.
+	CanReleaseAll bool `protobuf:"varint,3,opt,name=can_release_all,json=canReleaseAll,proto3" json:"can_release_all,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -578,6 +598,13 @@ func (x *ListQuarantineResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListQuarantineResponse) GetCanReleaseAll() bool {
+	if x != nil {
+		return x.CanReleaseAll
+	}
+	return false
 }
 
 // GetQuarantineEntryRequest names an entry.
@@ -960,7 +987,7 @@ var File_licensehook_v1_quarantine_proto protoreflect.FileDescriptor
 
 const file_licensehook_v1_quarantine_proto_rawDesc = "" +
 	"\n" +
-	"\x1flicensehook/v1/quarantine.proto\x12\x0elicensehook.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19licensehook/v1/bulk.proto\"\x9d\x05\n" +
+	"\x1flicensehook/v1/quarantine.proto\x12\x0elicensehook.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19licensehook/v1/bulk.proto\"\xdf\x05\n" +
 	"\x0fQuarantineEntry\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x128\n" +
@@ -982,7 +1009,11 @@ const file_licensehook_v1_quarantine_proto_rawDesc = "" +
 	"\fclock_offset\x18\x0f \x01(\v2\x19.google.protobuf.DurationR\vclockOffset\x12\x1b\n" +
 	"\tbody_size\x18\x10 \x01(\x05R\bbodySize\x12\x1f\n" +
 	"\vbody_sha256\x18\x11 \x01(\tR\n" +
-	"bodySha256\"\xd5\x01\n" +
+	"bodySha256\x12\x1f\n" +
+	"\vcan_release\x18\x12 \x01(\bR\n" +
+	"canRelease\x12\x1f\n" +
+	"\vcan_dismiss\x18\x13 \x01(\bR\n" +
+	"canDismiss\"\xd5\x01\n" +
 	"\x10QuarantineFilter\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x128\n" +
 	"\x06reason\x18\x02 \x01(\x0e2 .licensehook.v1.QuarantineReasonR\x06reason\x12\x19\n" +
@@ -999,10 +1030,11 @@ const file_licensehook_v1_quarantine_proto_rawDesc = "" +
 	"\x05state\x18\x05 \x01(\x0e2\x1f.licensehook.v1.QuarantineStateR\x05state\x12\x1b\n" +
 	"\tpage_size\x18\x06 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\a \x01(\tR\tpageToken\"{\n" +
+	"page_token\x18\a \x01(\tR\tpageToken\"\xa3\x01\n" +
 	"\x16ListQuarantineResponse\x129\n" +
 	"\aentries\x18\x01 \x03(\v2\x1f.licensehook.v1.QuarantineEntryR\aentries\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"+\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12&\n" +
+	"\x0fcan_release_all\x18\x03 \x01(\bR\rcanReleaseAll\"+\n" +
 	"\x19GetQuarantineEntryRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\"*\n" +
 	"\x18GetQuarantineBodyRequest\x12\x0e\n" +

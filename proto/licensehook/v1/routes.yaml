@@ -91,6 +91,9 @@ http:
     - selector: licensehook.v1.LicenseService.ReconcileAll
       post: /v1/licenses:reconcile
       body: "*"
+    - selector: licensehook.v1.LicenseService.RetireLicense
+      post: /v1/licenses/{license_id}:retire
+      body: "*"
     - selector: licensehook.v1.LicenseService.EraseLicense
       post: /v1/licenses/{license_id}:erase
       body: "*"
@@ -108,6 +111,9 @@ http:
       body: "*"
     - selector: licensehook.v1.OperationService.RecordOperation
       post: /v1/operations:record
+      body: "*"
+    - selector: licensehook.v1.OperationService.DetachOperation
+      post: /v1/operations/{id}:detach
       body: "*"
     - selector: licensehook.v1.OperationService.GetOperation
       get: /v1/operations/{id}

@@ -53,8 +53,16 @@ const (
 	AttentionKind_ATTENTION_KIND_IDLE_QUEUE AttentionKind = 11
 	// Signed deliveries arrive at a path that is no endpoint.
 	AttentionKind_ATTENTION_KIND_UNKNOWN_ENDPOINT AttentionKind = 12
-	// A scheduled backup or purge fails.
+	// A scheduled job or other background work fails.
 	AttentionKind_ATTENTION_KIND_JOB_FAILING AttentionKind = 13
+	// SQLite's log keeps growing, because a reader keeps it from being copied into the file.
+	AttentionKind_ATTENTION_KIND_LOG_GROWING AttentionKind = 14
+	// Erased data may linger in a file that is too large to be compacted while it is served.
+	AttentionKind_ATTENTION_KIND_COMPACT_DUE AttentionKind = 15
+	// The vendor does not know some licenses.
+	AttentionKind_ATTENTION_KIND_LICENSES_MISSING AttentionKind = 16
+	// Work has long waited for a license's state.
+	AttentionKind_ATTENTION_KIND_WORK_WAITING AttentionKind = 17
 )
 
 // Enum value maps for AttentionKind.
@@ -74,6 +82,10 @@ var (
 		11: "ATTENTION_KIND_IDLE_QUEUE",
 		12: "ATTENTION_KIND_UNKNOWN_ENDPOINT",
 		13: "ATTENTION_KIND_JOB_FAILING",
+		14: "ATTENTION_KIND_LOG_GROWING",
+		15: "ATTENTION_KIND_COMPACT_DUE",
+		16: "ATTENTION_KIND_LICENSES_MISSING",
+		17: "ATTENTION_KIND_WORK_WAITING",
 	}
 	AttentionKind_value = map[string]int32{
 		"ATTENTION_KIND_UNSPECIFIED":          0,
@@ -90,6 +102,10 @@ var (
 		"ATTENTION_KIND_IDLE_QUEUE":           11,
 		"ATTENTION_KIND_UNKNOWN_ENDPOINT":     12,
 		"ATTENTION_KIND_JOB_FAILING":          13,
+		"ATTENTION_KIND_LOG_GROWING":          14,
+		"ATTENTION_KIND_COMPACT_DUE":          15,
+		"ATTENTION_KIND_LICENSES_MISSING":     16,
+		"ATTENTION_KIND_WORK_WAITING":         17,
 	}
 )
 
@@ -467,7 +483,7 @@ type SourceStatus struct {
 	Licenses int64 `protobuf:"varint,6,opt,name=licenses,proto3" json:"licenses,omitempty"`
 	// Mappings stored.
 	Mappings int64 `protobuf:"varint,7,opt,name=mappings,proto3" json:"mappings,omitempty"`
-	// Licenses with events and no mapping.
+	// Licenses with events or a fetched state, and no mapping.
 	UnmappedLicenses int64 `protobuf:"varint,8,opt,name=unmapped_licenses,json=unmappedLicenses,proto3" json:"unmapped_licenses,omitempty"`
 	// Licenses whose last fetch failed.
 	FailingLicenses int64 `protobuf:"varint,9,opt,name=failing_licenses,json=failingLicenses,proto3" json:"failing_licenses,omitempty"`
@@ -482,9 +498,15 @@ type SourceStatus struct {
 	// Until when fetches are paused after a 429.
 	FetchesPausedUntil *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=fetches_paused_until,json=fetchesPausedUntil,proto3" json:"fetches_paused_until,omitempty"`
 	// The latest "reconcile everything", if there was one.
-	Reconcile     *ReconcileProgress `protobuf:"bytes,15,opt,name=reconcile,proto3" json:"reconcile,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Reconcile *ReconcileProgress `protobuf:"bytes,15,opt,name=reconcile,proto3" json:"reconcile,omitempty"`
+	// Licenses for whose fetch a person or some work is waiting. Second fetches and the sweep are not counted.
+	AwaitedFetches int64 `protobuf:"varint,16,opt,name=awaited_fetches,json=awaitedFetches,proto3" json:"awaited_fetches,omitempty"`
+	// About how long until the last of them has been fetched, at `api_rate` and after any pause.
+	FetchWait *durationpb.Duration `protobuf:"bytes,17,opt,name=fetch_wait,json=fetchWait,proto3" json:"fetch_wait,omitempty"`
+	// Licenses that the vendor does not know. They count as failing too.
+	MissingLicenses int64 `protobuf:"varint,18,opt,name=missing_licenses,json=missingLicenses,proto3" json:"missing_licenses,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *SourceStatus) Reset() {
@@ -620,6 +642,27 @@ func (x *SourceStatus) GetReconcile() *ReconcileProgress {
 		return x.Reconcile
 	}
 	return nil
+}
+
+func (x *SourceStatus) GetAwaitedFetches() int64 {
+	if x != nil {
+		return x.AwaitedFetches
+	}
+	return 0
+}
+
+func (x *SourceStatus) GetFetchWait() *durationpb.Duration {
+	if x != nil {
+		return x.FetchWait
+	}
+	return nil
+}
+
+func (x *SourceStatus) GetMissingLicenses() int64 {
+	if x != nil {
+		return x.MissingLicenses
+	}
+	return 0
 }
 
 // EndpointStatus is how one endpoint is doing.
@@ -1522,7 +1565,7 @@ type LicenseChange struct {
 	Access Access `protobuf:"varint,3,opt,name=access,proto3,enum=licensehook.v1.Access" json:"access,omitempty"`
 	// When access ends; unset for a lifetime license.
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
-	// `fetch`, or `time` when `starts_at` or `expires_at` passed.
+	// `fetch`; `time` when `starts_at` or `expires_at` passed; `mapping` when its owner changed; or `retired`.
 	Cause         string `protobuf:"bytes,5,opt,name=cause,proto3" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1703,7 +1746,7 @@ const file_licensehook_v1_status_proto_rawDesc = "" +
 	"\x05cause\x18\x05 \x01(\tR\x05cause\x12\x1b\n" +
 	"\tnext_step\x18\x06 \x01(\tR\bnextStep\x12\x14\n" +
 	"\x05count\x18\a \x01(\x03R\x05count\x12\x1a\n" +
-	"\bcritical\x18\b \x01(\bR\bcritical\"\xef\x05\n" +
+	"\bcritical\x18\b \x01(\bR\bcritical\"\xfd\x06\n" +
 	"\fSourceStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\venvironment\x18\x02 \x01(\tR\venvironment\x12\x1e\n" +
@@ -1721,7 +1764,11 @@ const file_licensehook_v1_status_proto_rawDesc = "" +
 	"\rlast_fetch_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\vlastFetchAt\x12(\n" +
 	"\x10last_fetch_error\x18\r \x01(\tR\x0elastFetchError\x12L\n" +
 	"\x14fetches_paused_until\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\x12fetchesPausedUntil\x12?\n" +
-	"\treconcile\x18\x0f \x01(\v2!.licensehook.v1.ReconcileProgressR\treconcile\x1a=\n" +
+	"\treconcile\x18\x0f \x01(\v2!.licensehook.v1.ReconcileProgressR\treconcile\x12'\n" +
+	"\x0fawaited_fetches\x18\x10 \x01(\x03R\x0eawaitedFetches\x128\n" +
+	"\n" +
+	"fetch_wait\x18\x11 \x01(\v2\x19.google.protobuf.DurationR\tfetchWait\x12)\n" +
+	"\x10missing_licenses\x18\x12 \x01(\x03R\x0fmissingLicenses\x1a=\n" +
 	"\x0fEventTypesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xc4\x01\n" +
@@ -1797,7 +1844,7 @@ const file_licensehook_v1_status_proto_rawDesc = "" +
 	"\x05cause\x18\x05 \x01(\tR\x05cause\"+\n" +
 	"\x15ConfirmRestoreRequest\x12\x12\n" +
 	"\x04note\x18\x01 \x01(\tR\x04note\"\x18\n" +
-	"\x16ConfirmRestoreResponse*\xf8\x03\n" +
+	"\x16ConfirmRestoreResponse*\xfe\x04\n" +
 	"\rAttentionKind\x12\x1e\n" +
 	"\x1aATTENTION_KIND_UNSPECIFIED\x10\x00\x12 \n" +
 	"\x1cATTENTION_KIND_STORE_FAILING\x10\x01\x12&\n" +
@@ -1813,7 +1860,11 @@ const file_licensehook_v1_status_proto_rawDesc = "" +
 	"\x12\x1d\n" +
 	"\x19ATTENTION_KIND_IDLE_QUEUE\x10\v\x12#\n" +
 	"\x1fATTENTION_KIND_UNKNOWN_ENDPOINT\x10\f\x12\x1e\n" +
-	"\x1aATTENTION_KIND_JOB_FAILING\x10\r*H\n" +
+	"\x1aATTENTION_KIND_JOB_FAILING\x10\r\x12\x1e\n" +
+	"\x1aATTENTION_KIND_LOG_GROWING\x10\x0e\x12\x1e\n" +
+	"\x1aATTENTION_KIND_COMPACT_DUE\x10\x0f\x12#\n" +
+	"\x1fATTENTION_KIND_LICENSES_MISSING\x10\x10\x12\x1f\n" +
+	"\x1bATTENTION_KIND_WORK_WAITING\x10\x11*H\n" +
 	"\x04Span\x12\x14\n" +
 	"\x10SPAN_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tSPAN_HOUR\x10\x01\x12\f\n" +
@@ -1885,40 +1936,41 @@ var file_licensehook_v1_status_proto_depIdxs = []int32{
 	23, // 9: licensehook.v1.SourceStatus.last_fetch_at:type_name -> google.protobuf.Timestamp
 	23, // 10: licensehook.v1.SourceStatus.fetches_paused_until:type_name -> google.protobuf.Timestamp
 	24, // 11: licensehook.v1.SourceStatus.reconcile:type_name -> licensehook.v1.ReconcileProgress
-	7,  // 12: licensehook.v1.EndpointStatus.secrets:type_name -> licensehook.v1.SecretStatus
-	25, // 13: licensehook.v1.EndpointStatus.clock_offset:type_name -> google.protobuf.Duration
-	23, // 14: licensehook.v1.SecretStatus.last_verified_at:type_name -> google.protobuf.Timestamp
-	23, // 15: licensehook.v1.Rejection.last_at:type_name -> google.protobuf.Timestamp
-	1,  // 16: licensehook.v1.GetStatisticsRequest.span:type_name -> licensehook.v1.Span
-	25, // 17: licensehook.v1.Statistics.step:type_name -> google.protobuf.Duration
-	11, // 18: licensehook.v1.Statistics.points:type_name -> licensehook.v1.StatisticsPoint
-	23, // 19: licensehook.v1.StatisticsPoint.at:type_name -> google.protobuf.Timestamp
-	25, // 20: licensehook.v1.StatisticsPoint.mean_time_to_done:type_name -> google.protobuf.Duration
-	25, // 21: licensehook.v1.StatisticsPoint.max_time_to_done:type_name -> google.protobuf.Duration
-	14, // 22: licensehook.v1.SearchResponse.hits:type_name -> licensehook.v1.SearchHit
-	17, // 23: licensehook.v1.GetTimelineResponse.entries:type_name -> licensehook.v1.TimelineEntry
-	23, // 24: licensehook.v1.TimelineEntry.at:type_name -> google.protobuf.Timestamp
-	26, // 25: licensehook.v1.TimelineEntry.event:type_name -> licensehook.v1.Event
-	18, // 26: licensehook.v1.TimelineEntry.change:type_name -> licensehook.v1.LicenseChange
-	27, // 27: licensehook.v1.TimelineEntry.work_item:type_name -> licensehook.v1.WorkItem
-	28, // 28: licensehook.v1.TimelineEntry.operation:type_name -> licensehook.v1.Operation
-	29, // 29: licensehook.v1.LicenseChange.access:type_name -> licensehook.v1.Access
-	23, // 30: licensehook.v1.LicenseChange.expires_at:type_name -> google.protobuf.Timestamp
-	2,  // 31: licensehook.v1.StatusService.GetStatus:input_type -> licensehook.v1.GetStatusRequest
-	9,  // 32: licensehook.v1.StatusService.GetStatistics:input_type -> licensehook.v1.GetStatisticsRequest
-	12, // 33: licensehook.v1.StatusService.Search:input_type -> licensehook.v1.SearchRequest
-	15, // 34: licensehook.v1.StatusService.GetTimeline:input_type -> licensehook.v1.GetTimelineRequest
-	19, // 35: licensehook.v1.StatusService.ConfirmRestore:input_type -> licensehook.v1.ConfirmRestoreRequest
-	3,  // 36: licensehook.v1.StatusService.GetStatus:output_type -> licensehook.v1.Status
-	10, // 37: licensehook.v1.StatusService.GetStatistics:output_type -> licensehook.v1.Statistics
-	13, // 38: licensehook.v1.StatusService.Search:output_type -> licensehook.v1.SearchResponse
-	16, // 39: licensehook.v1.StatusService.GetTimeline:output_type -> licensehook.v1.GetTimelineResponse
-	20, // 40: licensehook.v1.StatusService.ConfirmRestore:output_type -> licensehook.v1.ConfirmRestoreResponse
-	36, // [36:41] is the sub-list for method output_type
-	31, // [31:36] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	25, // 12: licensehook.v1.SourceStatus.fetch_wait:type_name -> google.protobuf.Duration
+	7,  // 13: licensehook.v1.EndpointStatus.secrets:type_name -> licensehook.v1.SecretStatus
+	25, // 14: licensehook.v1.EndpointStatus.clock_offset:type_name -> google.protobuf.Duration
+	23, // 15: licensehook.v1.SecretStatus.last_verified_at:type_name -> google.protobuf.Timestamp
+	23, // 16: licensehook.v1.Rejection.last_at:type_name -> google.protobuf.Timestamp
+	1,  // 17: licensehook.v1.GetStatisticsRequest.span:type_name -> licensehook.v1.Span
+	25, // 18: licensehook.v1.Statistics.step:type_name -> google.protobuf.Duration
+	11, // 19: licensehook.v1.Statistics.points:type_name -> licensehook.v1.StatisticsPoint
+	23, // 20: licensehook.v1.StatisticsPoint.at:type_name -> google.protobuf.Timestamp
+	25, // 21: licensehook.v1.StatisticsPoint.mean_time_to_done:type_name -> google.protobuf.Duration
+	25, // 22: licensehook.v1.StatisticsPoint.max_time_to_done:type_name -> google.protobuf.Duration
+	14, // 23: licensehook.v1.SearchResponse.hits:type_name -> licensehook.v1.SearchHit
+	17, // 24: licensehook.v1.GetTimelineResponse.entries:type_name -> licensehook.v1.TimelineEntry
+	23, // 25: licensehook.v1.TimelineEntry.at:type_name -> google.protobuf.Timestamp
+	26, // 26: licensehook.v1.TimelineEntry.event:type_name -> licensehook.v1.Event
+	18, // 27: licensehook.v1.TimelineEntry.change:type_name -> licensehook.v1.LicenseChange
+	27, // 28: licensehook.v1.TimelineEntry.work_item:type_name -> licensehook.v1.WorkItem
+	28, // 29: licensehook.v1.TimelineEntry.operation:type_name -> licensehook.v1.Operation
+	29, // 30: licensehook.v1.LicenseChange.access:type_name -> licensehook.v1.Access
+	23, // 31: licensehook.v1.LicenseChange.expires_at:type_name -> google.protobuf.Timestamp
+	2,  // 32: licensehook.v1.StatusService.GetStatus:input_type -> licensehook.v1.GetStatusRequest
+	9,  // 33: licensehook.v1.StatusService.GetStatistics:input_type -> licensehook.v1.GetStatisticsRequest
+	12, // 34: licensehook.v1.StatusService.Search:input_type -> licensehook.v1.SearchRequest
+	15, // 35: licensehook.v1.StatusService.GetTimeline:input_type -> licensehook.v1.GetTimelineRequest
+	19, // 36: licensehook.v1.StatusService.ConfirmRestore:input_type -> licensehook.v1.ConfirmRestoreRequest
+	3,  // 37: licensehook.v1.StatusService.GetStatus:output_type -> licensehook.v1.Status
+	10, // 38: licensehook.v1.StatusService.GetStatistics:output_type -> licensehook.v1.Statistics
+	13, // 39: licensehook.v1.StatusService.Search:output_type -> licensehook.v1.SearchResponse
+	16, // 40: licensehook.v1.StatusService.GetTimeline:output_type -> licensehook.v1.GetTimelineResponse
+	20, // 41: licensehook.v1.StatusService.ConfirmRestore:output_type -> licensehook.v1.ConfirmRestoreResponse
+	37, // [37:42] is the sub-list for method output_type
+	32, // [32:37] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_licensehook_v1_status_proto_init() }

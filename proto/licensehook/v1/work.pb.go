@@ -31,7 +31,7 @@ const (
 	WorkState_WORK_STATE_UNSPECIFIED WorkState = 0
 	// It cannot be leased yet; `wait_reason` says why.
 	WorkState_WORK_STATE_WAITING WorkState = 1
-	// It can be leased, once no other item of its license is.
+	// It can be leased. A license has at most one item ready or leased in a queue.
 	WorkState_WORK_STATE_READY WorkState = 2
 	// A worker holds it.
 	WorkState_WORK_STATE_LEASED WorkState = 3
@@ -39,7 +39,7 @@ const (
 	WorkState_WORK_STATE_DONE WorkState = 4
 	// It ran out of attempts, or failed for good.
 	WorkState_WORK_STATE_DEAD WorkState = 5
-	// An operator cancelled it.
+	// An operator cancelled it, or its queue takes only denials and its license was granted.
 	WorkState_WORK_STATE_CANCELLED WorkState = 6
 )
 
@@ -106,6 +106,8 @@ const (
 	WaitReason_WAIT_REASON_RETRY_TIME WaitReason = 3
 	// Its operation is held by someone else, or uncertain.
 	WaitReason_WAIT_REASON_OPERATION WaitReason = 4
+	// Another item of its license goes first.
+	WaitReason_WAIT_REASON_TURN WaitReason = 5
 )
 
 // Enum value maps for WaitReason.
@@ -116,6 +118,7 @@ var (
 		2: "WAIT_REASON_LICENSE_STATE",
 		3: "WAIT_REASON_RETRY_TIME",
 		4: "WAIT_REASON_OPERATION",
+		5: "WAIT_REASON_TURN",
 	}
 	WaitReason_value = map[string]int32{
 		"WAIT_REASON_UNSPECIFIED":   0,
@@ -123,6 +126,7 @@ var (
 		"WAIT_REASON_LICENSE_STATE": 2,
 		"WAIT_REASON_RETRY_TIME":    3,
 		"WAIT_REASON_OPERATION":     4,
+		"WAIT_REASON_TURN":          5,
 	}
 )
 
@@ -183,7 +187,13 @@ type WorkItem struct {
 	// The operation it waits for.
 	OperationId int64 `protobuf:"varint,13,opt,name=operation_id,json=operationId,proto3" json:"operation_id,omitempty"`
 	// Its attempts, oldest first. Set by GetWorkItem only.
-	Attempts      []*Attempt `protobuf:"bytes,14,rep,name=attempts,proto3" json:"attempts,omitempty"`
+	Attempts []*Attempt `protobuf:"bytes,14,rep,name=attempts,proto3" json:"attempts,omitempty"`
+	// Whether RetryWorkItem applies to it.
+	CanRetry bool `protobuf:"varint,15,opt,name=can_retry,json=canRetry,proto3" json:"can_retry,omitempty"`
+	// Whether CancelWorkItem applies to it.
+	CanCancel bool `protobuf:"varint,16,opt,name=can_cancel,json=canCancel,proto3" json:"can_cancel,omitempty"`
+	// Whether its queue would keep an outdated picture of its license without it.
+	CarriesChange bool `protobuf:"varint,17,opt,name=carries_change,json=carriesChange,proto3" json:"carries_change,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -316,6 +326,27 @@ func (x *WorkItem) GetAttempts() []*Attempt {
 	return nil
 }
 
+func (x *WorkItem) GetCanRetry() bool {
+	if x != nil {
+		return x.CanRetry
+	}
+	return false
+}
+
+func (x *WorkItem) GetCanCancel() bool {
+	if x != nil {
+		return x.CanCancel
+	}
+	return false
+}
+
+func (x *WorkItem) GetCarriesChange() bool {
+	if x != nil {
+		return x.CarriesChange
+	}
+	return false
+}
+
 // Attempt is one lease of an item.
 type Attempt struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -409,7 +440,7 @@ type LeasedItem struct {
 	Event *Event `protobuf:"bytes,3,opt,name=event,proto3" json:"event,omitempty"`
 	// The event's exact bytes. They never decide access.
 	Body []byte `protobuf:"bytes,4,opt,name=body,proto3" json:"body,omitempty"`
-	// The license's mapping, if it has one.
+	// The license's mapping, if it has one. In a queue that waits for mappings it is always set: see `removed`.
 	Mapping *Mapping `protobuf:"bytes,5,opt,name=mapping,proto3" json:"mapping,omitempty"`
 	// The license's view; unset if the item is about no license.
 	License *License `protobuf:"bytes,6,opt,name=license,proto3" json:"license,omitempty"`
@@ -1264,6 +1295,10 @@ type ListWorkItemsResponse struct {
 	Items []*WorkItem `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
 	// Gets the next page; empty on the last one.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Whether BulkRetryWork applies to items in the state that was asked for.
+	CanRetryAll bool `protobuf:"varint,3,opt,name=can_retry_all,json=canRetryAll,proto3" json:"can_retry_all,omitempty"`
+	// Whether BulkCancelWork applies to them.
+	CanCancelAll  bool `protobuf:"varint,4,opt,name=can_cancel_all,json=canCancelAll,proto3" json:"can_cancel_all,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1310,6 +1345,20 @@ func (x *ListWorkItemsResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListWorkItemsResponse) GetCanRetryAll() bool {
+	if x != nil {
+		return x.CanRetryAll
+	}
+	return false
+}
+
+func (x *ListWorkItemsResponse) GetCanCancelAll() bool {
+	if x != nil {
+		return x.CanCancelAll
+	}
+	return false
 }
 
 // GetWorkItemRequest names an item.
@@ -1419,7 +1468,9 @@ type CancelWorkItemRequest struct {
 	// The item's ID.
 	Id int64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Why, for the audit log.
-	Note          string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	Note string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	// Cancel it even if it carries a change, which the queue then never hears of. A dead item needs no such word.
+	DropChange    bool `protobuf:"varint,3,opt,name=drop_change,json=dropChange,proto3" json:"drop_change,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1466,6 +1517,13 @@ func (x *CancelWorkItemRequest) GetNote() string {
 		return x.Note
 	}
 	return ""
+}
+
+func (x *CancelWorkItemRequest) GetDropChange() bool {
+	if x != nil {
+		return x.DropChange
+	}
+	return false
 }
 
 // BulkRetryWorkRequest picks items to retry.
@@ -1540,7 +1598,9 @@ type BulkCancelWorkRequest struct {
 	// Count what matches and change nothing.
 	DryRun bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// Why, for the audit log. Required, except in a dry run.
-	Note          string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	Note string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	// Also cancel the items that carry a change. Without it they are skipped, unless they are dead.
+	DropChange    bool `protobuf:"varint,4,opt,name=drop_change,json=dropChange,proto3" json:"drop_change,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1596,6 +1656,13 @@ func (x *BulkCancelWorkRequest) GetNote() string {
 	return ""
 }
 
+func (x *BulkCancelWorkRequest) GetDropChange() bool {
+	if x != nil {
+		return x.DropChange
+	}
+	return false
+}
+
 // ReplayEventRequest names an event and a queue.
 type ReplayEventRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1603,7 +1670,7 @@ type ReplayEventRequest struct {
 	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
 	// The vendor's event ID.
 	EventId string `protobuf:"bytes,2,opt,name=event_id,json=eventId,proto3" json:"event_id,omitempty"`
-	// The queue that gets the item, whatever its patterns.
+	// The queue that gets the item, whatever its patterns. It must take the source.
 	Queue string `protobuf:"bytes,3,opt,name=queue,proto3" json:"queue,omitempty"`
 	// Why, for the audit log.
 	Note          string `protobuf:"bytes,4,opt,name=note,proto3" json:"note,omitempty"`
@@ -2038,7 +2105,7 @@ var File_licensehook_v1_work_proto protoreflect.FileDescriptor
 
 const file_licensehook_v1_work_proto_rawDesc = "" +
 	"\n" +
-	"\x19licensehook/v1/work.proto\x12\x0elicensehook.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19licensehook/v1/bulk.proto\x1a\x1alicensehook/v1/inbox.proto\x1a\x1clicensehook/v1/license.proto\x1a\x1clicensehook/v1/mapping.proto\"\xcb\x04\n" +
+	"\x19licensehook/v1/work.proto\x12\x0elicensehook.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19licensehook/v1/bulk.proto\x1a\x1alicensehook/v1/inbox.proto\x1a\x1clicensehook/v1/license.proto\x1a\x1clicensehook/v1/mapping.proto\"\xae\x05\n" +
 	"\bWorkItem\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x16\n" +
@@ -2059,7 +2126,11 @@ const file_licensehook_v1_work_proto_rawDesc = "" +
 	"\n" +
 	"last_error\x18\f \x01(\tR\tlastError\x12!\n" +
 	"\foperation_id\x18\r \x01(\x03R\voperationId\x123\n" +
-	"\battempts\x18\x0e \x03(\v2\x17.licensehook.v1.AttemptR\battempts\"\xc3\x01\n" +
+	"\battempts\x18\x0e \x03(\v2\x17.licensehook.v1.AttemptR\battempts\x12\x1b\n" +
+	"\tcan_retry\x18\x0f \x01(\bR\bcanRetry\x12\x1d\n" +
+	"\n" +
+	"can_cancel\x18\x10 \x01(\bR\tcanCancel\x12%\n" +
+	"\x0ecarries_change\x18\x11 \x01(\bR\rcarriesChange\"\xc3\x01\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x129\n" +
 	"\n" +
@@ -2130,26 +2201,32 @@ const file_licensehook_v1_work_proto_rawDesc = "" +
 	"\bevent_id\x18\x05 \x01(\tR\aeventId\x12\x1b\n" +
 	"\tpage_size\x18\x06 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\a \x01(\tR\tpageToken\"o\n" +
+	"page_token\x18\a \x01(\tR\tpageToken\"\xb9\x01\n" +
 	"\x15ListWorkItemsResponse\x12.\n" +
 	"\x05items\x18\x01 \x03(\v2\x18.licensehook.v1.WorkItemR\x05items\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"$\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\"\n" +
+	"\rcan_retry_all\x18\x03 \x01(\bR\vcanRetryAll\x12$\n" +
+	"\x0ecan_cancel_all\x18\x04 \x01(\bR\fcanCancelAll\"$\n" +
 	"\x12GetWorkItemRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\":\n" +
 	"\x14RetryWorkItemRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x12\n" +
-	"\x04note\x18\x02 \x01(\tR\x04note\";\n" +
+	"\x04note\x18\x02 \x01(\tR\x04note\"\\\n" +
 	"\x15CancelWorkItemRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x12\n" +
-	"\x04note\x18\x02 \x01(\tR\x04note\"w\n" +
+	"\x04note\x18\x02 \x01(\tR\x04note\x12\x1f\n" +
+	"\vdrop_change\x18\x03 \x01(\bR\n" +
+	"dropChange\"w\n" +
 	"\x14BulkRetryWorkRequest\x122\n" +
 	"\x06filter\x18\x01 \x01(\v2\x1a.licensehook.v1.WorkFilterR\x06filter\x12\x17\n" +
 	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12\x12\n" +
-	"\x04note\x18\x03 \x01(\tR\x04note\"x\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\"\x99\x01\n" +
 	"\x15BulkCancelWorkRequest\x122\n" +
 	"\x06filter\x18\x01 \x01(\v2\x1a.licensehook.v1.WorkFilterR\x06filter\x12\x17\n" +
 	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12\x12\n" +
-	"\x04note\x18\x03 \x01(\tR\x04note\"q\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\x12\x1f\n" +
+	"\vdrop_change\x18\x04 \x01(\bR\n" +
+	"dropChange\"q\n" +
 	"\x12ReplayEventRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x19\n" +
 	"\bevent_id\x18\x02 \x01(\tR\aeventId\x12\x14\n" +
@@ -2188,14 +2265,15 @@ const file_licensehook_v1_work_proto_rawDesc = "" +
 	"\x11WORK_STATE_LEASED\x10\x03\x12\x13\n" +
 	"\x0fWORK_STATE_DONE\x10\x04\x12\x13\n" +
 	"\x0fWORK_STATE_DEAD\x10\x05\x12\x18\n" +
-	"\x14WORK_STATE_CANCELLED\x10\x06*\x98\x01\n" +
+	"\x14WORK_STATE_CANCELLED\x10\x06*\xae\x01\n" +
 	"\n" +
 	"WaitReason\x12\x1b\n" +
 	"\x17WAIT_REASON_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13WAIT_REASON_MAPPING\x10\x01\x12\x1d\n" +
 	"\x19WAIT_REASON_LICENSE_STATE\x10\x02\x12\x1a\n" +
 	"\x16WAIT_REASON_RETRY_TIME\x10\x03\x12\x19\n" +
-	"\x15WAIT_REASON_OPERATION\x10\x042\xe4\t\n" +
+	"\x15WAIT_REASON_OPERATION\x10\x04\x12\x14\n" +
+	"\x10WAIT_REASON_TURN\x10\x052\xe4\t\n" +
 	"\vWorkService\x12P\n" +
 	"\tLeaseWork\x12 .licensehook.v1.LeaseWorkRequest\x1a!.licensehook.v1.LeaseWorkResponse\x12S\n" +
 	"\n" +

@@ -13,6 +13,7 @@ import (
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 	"github.com/licensehook/licensehook/server/internal/auth"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 const (
@@ -22,10 +23,10 @@ const (
 	maxLifetime    = 100 * 365 * 24 * time.Hour
 )
 
-func toToken(t *store.Token) *pb.Token {
+func toToken(t *model.Token) *pb.Token {
 	return &pb.Token{
 		Id: t.ID, Name: t.Name, Role: roles.values[t.Role], Source: t.Source, Queues: t.Queues(),
-		CreatedAt: timestamp(t.ID), ExpiresAt: timestamp(t.ExpiresAt), RevokedAt: timestamp(t.RevokedAt),
+		CreatedAt: timestamp(t.CreatedAt), ExpiresAt: timestamp(t.ExpiresAt), RevokedAt: timestamp(t.RevokedAt),
 	}
 }
 
@@ -55,7 +56,7 @@ func (a *API) SignOut(ctx context.Context, _ *pb.SignOutRequest) (*pb.SignOutRes
 func (a *API) CreateSignInLink(ctx context.Context, _ *pb.CreateSignInLinkRequest) (*pb.CreateSignInLinkResponse, error) {
 	c := a.call(ctx)
 	code, hash := auth.NewSecret(auth.LinkPrefix)
-	expires := a.Store.Now() + linkLifetime.Microseconds()
+	expires := a.Store.Now().Add(linkLifetime)
 	err := a.Store.CreateSignIn(ctx, c.Actor(), store.SignIn{Hash: hash, TokenHash: c.Hash, Lifetime: linkLifetime, Action: "console.create_link"})
 	if err != nil {
 		return nil, err
@@ -69,7 +70,7 @@ func (a *API) CreateToken(ctx context.Context, r *pb.CreateTokenRequest) (*pb.Cr
 	c := a.call(ctx)
 	secret, hash := auth.NewSecret(auth.TokenPrefix)
 	token := store.NewToken{
-		Token:  store.Token{Hash: hash, Name: c.required("name", r.Name), Role: c.required("role", roles.words[r.Role]), Source: c.sources(r.Source)},
+		Token:  model.Token{Hash: hash, Name: c.required("name", r.Name), Role: c.required("role", roles.words[r.Role]), Source: c.sources(r.Source)},
 		Queues: r.Queues,
 	}
 	if r.Lifetime != nil {
@@ -85,8 +86,8 @@ func (a *API) CreateToken(ctx context.Context, r *pb.CreateTokenRequest) (*pb.Cr
 			c.fail(invalid("queues", "there is no queue %q", queue))
 		}
 	}
-	return answer(c, func() (*store.Token, error) { return a.Store.CreateToken(ctx, c.Actor(), token) },
-		func(t *store.Token) *pb.CreateTokenResponse {
+	return answer(c, func() (*model.Token, error) { return a.Store.CreateToken(ctx, c.Actor(), token) },
+		func(t *model.Token) *pb.CreateTokenResponse {
 			return &pb.CreateTokenResponse{Token: toToken(t), Secret: secret}
 		})
 }
@@ -94,15 +95,15 @@ func (a *API) CreateToken(ctx context.Context, r *pb.CreateTokenRequest) (*pb.Cr
 func (a *API) ListTokens(ctx context.Context, r *pb.ListTokensRequest) (*pb.ListTokensResponse, error) {
 	c := a.call(ctx)
 	page := c.page(r)
-	uses, err := a.Store.Tallies(ctx, store.TallyToken)
+	uses, err := a.Store.Tallies(ctx, model.TallyToken)
 	c.fail(err)
-	lastUsed := map[string]store.Time{}
+	lastUsed := map[string]model.Time{}
 	for _, use := range uses {
 		lastUsed[use.Subject] = use.LastAt
 	}
-	return answer(c, func() (store.List[store.Token], error) { return a.Store.ListTokens(ctx, page) },
-		func(list store.List[store.Token]) *pb.ListTokensResponse {
-			return &pb.ListTokensResponse{NextPageToken: pageToken(list.Next), Tokens: each(list.Records, func(t *store.Token) *pb.Token {
+	return answer(c, func() (store.List[model.Token], error) { return a.Store.ListTokens(ctx, page) },
+		func(list store.List[model.Token]) *pb.ListTokensResponse {
+			return &pb.ListTokensResponse{NextPageToken: pageToken(list.Next), Tokens: each(list.Records, func(t *model.Token) *pb.Token {
 				token := toToken(t)
 				token.LastUsedAt = timestamp(lastUsed[strconv.FormatInt(t.ID, 10)])
 				return token
@@ -113,22 +114,22 @@ func (a *API) ListTokens(ctx context.Context, r *pb.ListTokensRequest) (*pb.List
 func (a *API) ExpireToken(ctx context.Context, r *pb.ExpireTokenRequest) (*pb.Token, error) {
 	c := a.call(ctx)
 	after := c.duration("after", r.After, 0, maxLifetime)
-	return answer(c, func() (*store.Token, error) { return a.Store.ExpireToken(ctx, c.Actor(), r.Id, after, r.Note) }, toToken)
+	return answer(c, func() (*model.Token, error) { return a.Store.ExpireToken(ctx, c.Actor(), r.Id, after, r.Note) }, toToken)
 }
 
 func (a *API) RevokeToken(ctx context.Context, r *pb.RevokeTokenRequest) (*pb.Token, error) {
 	c := a.call(ctx)
-	return answer(c, func() (*store.Token, error) { return a.Store.RevokeToken(ctx, c.Actor(), r.Id, r.Note) }, toToken)
+	return answer(c, func() (*model.Token, error) { return a.Store.RevokeToken(ctx, c.Actor(), r.Id, r.Note) }, toToken)
 }
 
 func (a *API) ListAudit(ctx context.Context, r *pb.ListAuditRequest) (*pb.ListAuditResponse, error) {
 	c := a.call(ctx)
-	filter, page := store.AuditFilter{Source: c.sources(r.Source), Actor: r.Actor, Action: r.Action, Target: r.Target}, c.page(r)
-	return answer(c, func() (store.List[store.AuditEntry], error) { return a.Store.ListAudit(ctx, filter, page) },
-		func(list store.List[store.AuditEntry]) *pb.ListAuditResponse {
-			return &pb.ListAuditResponse{NextPageToken: pageToken(list.Next), Entries: each(list.Records, func(e *store.AuditEntry) *pb.AuditEntry {
+	filter, page := model.AuditFilter{Source: c.sources(r.Source), Actor: r.Actor, Action: r.Action, Target: r.Target}, c.page(r)
+	return answer(c, func() (store.List[model.AuditEntry], error) { return a.Store.ListAudit(ctx, filter, page) },
+		func(list store.List[model.AuditEntry]) *pb.ListAuditResponse {
+			return &pb.ListAuditResponse{NextPageToken: pageToken(list.Next), Entries: each(list.Records, func(e *model.AuditEntry) *pb.AuditEntry {
 				return &pb.AuditEntry{
-					Id: e.ID, At: timestamp(e.ID), Actor: e.Actor, TokenId: e.TokenID, Action: e.Action,
+					Id: e.ID, At: timestamp(e.At), Actor: e.Actor, TokenId: e.TokenID, Action: e.Action,
 					Source: e.Source, Target: e.Target, Detail: e.Detail, Note: e.Note,
 				}
 			})}

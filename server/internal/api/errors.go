@@ -10,27 +10,27 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/licensehook/licensehook/server/internal/auth"
-	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 var codeOfKind = map[error]codes.Code{
-	store.ErrInvalid:        codes.InvalidArgument,
-	store.ErrNotFound:       codes.NotFound,
-	store.ErrExists:         codes.AlreadyExists,
-	store.ErrRefused:        codes.FailedPrecondition,
-	store.ErrForbidden:      codes.PermissionDenied,
-	store.ErrUnavailable:    codes.Unavailable,
+	model.ErrInvalid:        codes.InvalidArgument,
+	model.ErrNotFound:       codes.NotFound,
+	model.ErrExists:         codes.AlreadyExists,
+	model.ErrRefused:        codes.FailedPrecondition,
+	model.ErrForbidden:      codes.PermissionDenied,
+	model.ErrUnavailable:    codes.Unavailable,
 	auth.ErrUnauthenticated: codes.Unauthenticated,
 }
 
 // toStatus is the one place where errors become statuses. Only a refusal's own words reach the caller.
 func (a *API) toStatus(method string, err error) error {
-	switch refusal, refused := errors.AsType[*store.Error](err); {
+	switch refusal, refused := errors.AsType[*model.Error](err); {
 	case err == nil:
 		return nil
 	case refused:
 		return withReason(codeOfKind[refusal.Kind], refusal.Reason, refusal.Message)
-	case errors.Is(err, store.ErrUnavailable):
+	case errors.Is(err, model.ErrUnavailable):
 		return withReason(codes.Unavailable, "STORE_UNAVAILABLE", "the database is unavailable, and the call may or may not have taken effect: try again")
 	case errors.Is(err, context.Canceled):
 		return withReason(codes.Canceled, "CANCELLED", "the call was cancelled")
@@ -50,9 +50,9 @@ func withReason(code codes.Code, reason, message string) error {
 }
 
 func invalid(field, format string, args ...any) error {
-	return &store.Error{Kind: store.ErrInvalid, Reason: "INVALID_FIELD", Message: field + ": " + fmt.Sprintf(format, args...)}
+	return &model.Error{Kind: model.ErrInvalid, Reason: "INVALID_FIELD", Message: field + ": " + fmt.Sprintf(format, args...)}
 }
 
 func forbidden(format string, args ...any) error {
-	return &store.Error{Kind: store.ErrForbidden, Reason: "NOT_ALLOWED", Message: fmt.Sprintf(format, args...)}
+	return &model.Error{Kind: model.ErrForbidden, Reason: "NOT_ALLOWED", Message: fmt.Sprintf(format, args...)}
 }

@@ -5,19 +5,20 @@ import (
 
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 func (a *API) ListEvents(ctx context.Context, r *pb.ListEventsRequest) (*pb.ListEventsResponse, error) {
 	c := a.call(ctx)
-	filter, page := store.EventFilter{Source: c.sources(r.Source), Type: r.Type, LicenseID: r.LicenseId}, c.page(r)
+	filter, page := model.EventFilter{Source: c.sources(r.Source), Type: r.Type, LicenseID: r.LicenseId}, c.page(r)
 	if r.Since != nil {
-		filter.Since = r.Since.AsTime().UnixMicro()
+		filter.Since = model.TimeOf(r.Since.AsTime())
 	}
 	if r.Until != nil {
-		filter.Until = max(1, r.Until.AsTime().UnixMicro())
+		filter.Until = max(1, model.TimeOf(r.Until.AsTime()))
 	}
-	return answer(c, func() (store.List[store.Event], error) { return a.Store.ListEvents(ctx, filter, page) },
-		func(list store.List[store.Event]) *pb.ListEventsResponse {
+	return answer(c, func() (store.List[model.Event], error) { return a.Store.ListEvents(ctx, filter, page) },
+		func(list store.List[model.Event]) *pb.ListEventsResponse {
 			return &pb.ListEventsResponse{Events: each(list.Records, toEvent), NextPageToken: pageToken(list.Next)}
 		})
 }
@@ -25,7 +26,7 @@ func (a *API) ListEvents(ctx context.Context, r *pb.ListEventsRequest) (*pb.List
 func (a *API) GetEvent(ctx context.Context, r *pb.GetEventRequest) (*pb.Event, error) {
 	c := a.call(ctx)
 	key := c.event(r)
-	return answer(c, func() (*store.Event, error) { return a.Store.GetEvent(ctx, key) }, toEvent)
+	return answer(c, func() (*model.Event, error) { return a.Store.GetEvent(ctx, key) }, toEvent)
 }
 
 func (a *API) GetEventBody(ctx context.Context, r *pb.GetEventBodyRequest) (*pb.GetEventBodyResponse, error) {

@@ -9,6 +9,7 @@ import (
 
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 func (a *API) LeaseWork(ctx context.Context, r *pb.LeaseWorkRequest) (*pb.LeaseWorkResponse, error) {
@@ -68,7 +69,7 @@ func (a *API) CompleteWork(ctx context.Context, r *pb.CompleteWorkRequest) (*pb.
 
 func (a *API) FailWork(ctx context.Context, r *pb.FailWorkRequest) (*pb.FailWorkResponse, error) {
 	c := a.call(ctx)
-	tokens, failure := c.leaseTokens(r.LeaseTokens), store.Failure{Error: trimError(r.Error), Permanent: r.Permanent}
+	tokens, failure := c.leaseTokens(r.LeaseTokens), model.Failure{Error: trimError(r.Error), Permanent: r.Permanent}
 	if r.RetryAfter != nil {
 		failure.RetryAfter = new(c.duration("retry_after", r.RetryAfter, 0, 7*24*time.Hour))
 	}

@@ -6,19 +6,20 @@ import (
 
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 func (a *API) GetLicense(ctx context.Context, r *pb.GetLicenseRequest) (*pb.License, error) {
 	c := a.call(ctx)
 	key := c.license(r)
-	return answer(c, func() (*store.License, error) { return a.Store.GetLicense(ctx, key) }, c.toLicense)
+	return answer(c, func() (*model.License, error) { return a.Store.GetLicense(ctx, key) }, c.toLicense)
 }
 
 func (a *API) ListLicenses(ctx context.Context, r *pb.ListLicensesRequest) (*pb.ListLicensesResponse, error) {
 	c := a.call(ctx)
-	source, condition, page := c.sources(r.Source), cmp.Or(conditions.words[r.Condition], store.AnyLicense), c.page(r)
-	return answer(c, func() (store.List[store.License], error) { return a.Store.ListLicenses(ctx, source, condition, page) },
-		func(list store.List[store.License]) *pb.ListLicensesResponse {
+	source, condition, page := c.sources(r.Source), cmp.Or(conditions.words[r.Condition], model.AnyLicense), c.page(r)
+	return answer(c, func() (store.List[model.License], error) { return a.Store.ListLicenses(ctx, source, condition, page) },
+		func(list store.List[model.License]) *pb.ListLicensesResponse {
 			return &pb.ListLicensesResponse{Licenses: each(list.Records, c.toLicense), NextPageToken: pageToken(list.Next)}
 		})
 }
@@ -26,13 +27,19 @@ func (a *API) ListLicenses(ctx context.Context, r *pb.ListLicensesRequest) (*pb.
 func (a *API) Reconcile(ctx context.Context, r *pb.ReconcileRequest) (*pb.License, error) {
 	c := a.call(ctx)
 	key := c.license(r)
-	return answer(c, func() (*store.License, error) { return a.Store.Reconcile(ctx, c.Actor(), key, a.Draining.Done()) }, c.toLicense)
+	return answer(c, func() (*model.License, error) { return a.Store.Reconcile(ctx, c.Actor(), key, a.Draining.Done()) }, c.toLicense)
 }
 
 func (a *API) ReconcileAll(ctx context.Context, r *pb.ReconcileAllRequest) (*pb.ReconcileProgress, error) {
 	c := a.call(ctx)
 	source := c.source(r.Source)
-	return answer(c, func() (store.Sweep, error) { return a.Store.ReconcileAll(ctx, c.Actor(), source, r.Note) }, toProgress)
+	return answer(c, func() (model.Sweep, error) { return a.Store.ReconcileAll(ctx, c.Actor(), source, r.Note) }, toProgress)
+}
+
+func (a *API) RetireLicense(ctx context.Context, r *pb.RetireLicenseRequest) (*pb.License, error) {
+	c := a.call(ctx)
+	key, note := c.license(r), c.required("note", r.Note)
+	return answer(c, func() (*model.License, error) { return a.Store.Retire(ctx, c.Actor(), key, note) }, c.toLicense)
 }
 
 func (a *API) EraseLicense(ctx context.Context, r *pb.EraseLicenseRequest) (*pb.EraseLicenseResponse, error) {

@@ -7,6 +7,7 @@ import (
 
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 const maxDoneEffects = 10
@@ -16,12 +17,12 @@ func (c *call) owner(r interface {
 	GetLineId() string
 	GetCustomerId() string
 	GetNote() string
-}) store.Owner {
-	owner := store.Owner{OrderID: r.GetOrderId(), LineID: r.GetLineId(), CustomerID: r.GetCustomerId(), Note: r.GetNote()}
+}) model.Owner {
+	owner := model.Owner{OrderID: r.GetOrderId(), LineID: r.GetLineId(), CustomerID: r.GetCustomerId(), Note: r.GetNote()}
 	if owner.OrderID == "" && owner.LineID != "" {
 		c.fail(invalid("order_id", "is required with a line_id"))
 	}
-	if owner == (store.Owner{}) {
+	if owner == (model.Owner{}) {
 		c.fail(invalid("order_id", "is required, unless the mapping has a customer_id or a note"))
 	}
 	return owner
@@ -29,21 +30,21 @@ func (c *call) owner(r interface {
 
 func (a *API) PutMapping(ctx context.Context, r *pb.PutMappingRequest) (*pb.Mapping, error) {
 	c := a.call(ctx)
-	key, owner := c.license(r), c.owner(r)
-	return answer(c, func() (*store.Mapping, error) { return a.Store.PutMapping(ctx, c.Actor(), key, owner, r.Replace) }, c.toMapping)
+	key, owner, change := c.license(r), c.owner(r), store.MappingChange{Replace: r.Replace, LeaveOperations: r.LeaveOperations}
+	return answer(c, func() (*model.Mapping, error) { return a.Store.PutMapping(ctx, c.Actor(), key, owner, change) }, c.toMapping)
 }
 
 func (a *API) GetMapping(ctx context.Context, r *pb.GetMappingRequest) (*pb.Mapping, error) {
 	c := a.call(ctx)
 	key := c.license(r)
-	return answer(c, func() (*store.Mapping, error) { return a.Store.GetMapping(ctx, key) }, c.toMapping)
+	return answer(c, func() (*model.Mapping, error) { return a.Store.GetMapping(ctx, key) }, c.toMapping)
 }
 
 func (a *API) ListMappings(ctx context.Context, r *pb.ListMappingsRequest) (*pb.ListMappingsResponse, error) {
 	c := a.call(ctx)
-	filter, page := store.MappingFilter{Source: c.sources(r.Source), OrderID: r.OrderId, CustomerID: r.CustomerId}, c.page(r)
-	return answer(c, func() (store.List[store.Mapping], error) { return a.Store.ListMappings(ctx, filter, page) },
-		func(list store.List[store.Mapping]) *pb.ListMappingsResponse {
+	filter, page := model.MappingFilter{Source: c.sources(r.Source), OrderID: r.OrderId, CustomerID: r.CustomerId}, c.page(r)
+	return answer(c, func() (store.List[model.Mapping], error) { return a.Store.ListMappings(ctx, filter, page) },
+		func(list store.List[model.Mapping]) *pb.ListMappingsResponse {
 			return &pb.ListMappingsResponse{Mappings: each(list.Records, c.toMapping), NextPageToken: pageToken(list.Next)}
 		})
 }
@@ -54,7 +55,7 @@ func (a *API) DeleteMapping(ctx context.Context, r *pb.DeleteMappingRequest) (*p
 	if c.err != nil {
 		return nil, c.err
 	}
-	return &pb.DeleteMappingResponse{}, a.Store.DeleteMapping(ctx, c.Actor(), key, r.Note)
+	return &pb.DeleteMappingResponse{}, a.Store.DeleteMapping(ctx, c.Actor(), key, store.MappingChange{LeaveOperations: r.LeaveOperations}, r.Note)
 }
 
 func (a *API) ImportMappings(ctx context.Context, r *pb.ImportMappingsRequest) (*pb.ImportMappingsResponse, error) {
@@ -74,7 +75,7 @@ func (a *API) ImportMappings(ctx context.Context, r *pb.ImportMappingsRequest) (
 	seen := map[string]bool{}
 	for i, row := range r.Rows {
 		check := &call{err: validate(row.ProtoReflect(), "")}
-		mapping := store.Mapping{LicenseID: check.required("license_id", row.LicenseId), Owner: check.owner(row)}
+		mapping := model.Mapping{LicenseID: check.required("license_id", row.LicenseId), Owner: check.owner(row)}
 		if seen[row.LicenseId] {
 			check.fail(invalid("license_id", "%q is in an earlier row too", row.LicenseId))
 		}

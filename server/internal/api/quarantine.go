@@ -9,6 +9,7 @@ import (
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 	"github.com/licensehook/licensehook/server/internal/ingress"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 func (c *call) quarantineFilter(f interface {
@@ -17,9 +18,9 @@ func (c *call) quarantineFilter(f interface {
 	GetReason() pb.QuarantineReason
 	GetEventId() string
 	GetLicenseId() string
-}) store.QuarantineFilter {
-	return store.QuarantineFilter{
-		Source: c.sources(f.GetSource()), State: cmp.Or(entryStates.words[f.GetState()], store.EntryOpen),
+}) model.QuarantineFilter {
+	return model.QuarantineFilter{
+		Source: c.sources(f.GetSource()), State: cmp.Or(entryStates.words[f.GetState()], model.EntryOpen),
 		Reason: reasons.words[f.GetReason()], EventID: f.GetEventId(), LicenseID: f.GetLicenseId(),
 	}
 }
@@ -27,15 +28,17 @@ func (c *call) quarantineFilter(f interface {
 func (a *API) ListQuarantine(ctx context.Context, r *pb.ListQuarantineRequest) (*pb.ListQuarantineResponse, error) {
 	c := a.call(ctx)
 	filter, page := c.quarantineFilter(r), c.page(r)
-	return answer(c, func() (store.List[store.Entry], error) { return a.Store.ListQuarantine(ctx, filter, page) },
-		func(list store.List[store.Entry]) *pb.ListQuarantineResponse {
-			return &pb.ListQuarantineResponse{Entries: each(list.Records, toEntry), NextPageToken: pageToken(list.Next)}
+	return answer(c, func() (store.List[model.Entry], error) { return a.Store.ListQuarantine(ctx, filter, page) },
+		func(list store.List[model.Entry]) *pb.ListQuarantineResponse {
+			return &pb.ListQuarantineResponse{
+				Entries: each(list.Records, toEntry), NextPageToken: pageToken(list.Next), CanReleaseAll: model.CanReleaseReason(filter.Reason),
+			}
 		})
 }
 
 func (a *API) GetQuarantineEntry(ctx context.Context, r *pb.GetQuarantineEntryRequest) (*pb.QuarantineEntry, error) {
 	c := a.call(ctx)
-	return answer(c, func() (*store.Entry, error) { return a.Store.GetEntry(ctx, c.Actor(), r.Id) }, toEntry)
+	return answer(c, func() (*model.Entry, error) { return a.Store.GetEntry(ctx, c.Actor(), r.Id) }, toEntry)
 }
 
 func (a *API) GetQuarantineBody(ctx context.Context, r *pb.GetQuarantineBodyRequest) (*pb.GetQuarantineBodyResponse, error) {
@@ -46,23 +49,23 @@ func (a *API) GetQuarantineBody(ctx context.Context, r *pb.GetQuarantineBodyRequ
 
 func (a *API) ReleaseQuarantine(ctx context.Context, r *pb.ReleaseQuarantineRequest) (*pb.QuarantineEntry, error) {
 	c := a.call(ctx)
-	return answer(c, func() (*store.Entry, error) {
+	return answer(c, func() (*model.Entry, error) {
 		return a.Store.Release(ctx, c.Actor(), r.Id, r.Note, ingress.Recheck(c.config))
 	}, toEntry)
 }
 
 func (a *API) DismissQuarantine(ctx context.Context, r *pb.DismissQuarantineRequest) (*pb.QuarantineEntry, error) {
 	c := a.call(ctx)
-	return answer(c, func() (*store.Entry, error) { return a.Store.Dismiss(ctx, c.Actor(), r.Id, r.Note) }, toEntry)
+	return answer(c, func() (*model.Entry, error) { return a.Store.Dismiss(ctx, c.Actor(), r.Id, r.Note) }, toEntry)
 }
 
 func (c *call) bulkEntries(r interface {
 	GetFilter() *pb.QuarantineFilter
 	GetDryRun() bool
 	GetNote() string
-}) (store.Bulk, store.QuarantineFilter) {
+}) (store.Bulk, model.QuarantineFilter) {
 	bulk, filter := c.bulk(proto.Size(r.GetFilter()) > 0, r), c.quarantineFilter(r.GetFilter())
-	if filter.State != store.EntryOpen {
+	if filter.State != model.EntryOpen {
 		c.fail(invalid("filter.state", "only open entries can be acted on in bulk"))
 	}
 	return bulk, filter

@@ -14,6 +14,7 @@ import (
 	"github.com/licensehook/licensehook/server/internal/auth"
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // call reads a request's fields into what the store takes. It keeps the first
@@ -49,7 +50,7 @@ func (c *call) sources(asked string) string {
 	case c.Source != "" && asked != c.Source:
 		c.fail(forbidden("this token is bound to source %q", c.Source))
 	case c.config.Sources[asked] == nil:
-		c.fail(&store.Error{Kind: store.ErrNotFound, Reason: "SOURCE_NOT_FOUND", Message: "source: there is no " + strconv.Quote(asked) + ", only " + c.sourceNames()})
+		c.fail(&model.Error{Kind: model.ErrNotFound, Reason: "SOURCE_NOT_FOUND", Message: "source: there is no " + strconv.Quote(asked) + ", only " + c.sourceNames()})
 	}
 	return asked
 }
@@ -72,15 +73,15 @@ func (c *call) source(asked string) string {
 func (c *call) license(r interface {
 	GetSource() string
 	GetLicenseId() string
-}) store.Key {
-	return store.Key{Source: c.source(r.GetSource()), ID: c.required("license_id", r.GetLicenseId())}
+}) model.Key {
+	return model.Key{Source: c.source(r.GetSource()), ID: c.required("license_id", r.GetLicenseId())}
 }
 
 func (c *call) event(r interface {
 	GetSource() string
 	GetEventId() string
-}) store.Key {
-	return store.Key{Source: c.source(r.GetSource()), ID: c.required("event_id", r.GetEventId())}
+}) model.Key {
+	return model.Key{Source: c.source(r.GetSource()), ID: c.required("event_id", r.GetEventId())}
 }
 
 func (c *call) page(r interface {

@@ -14,6 +14,7 @@ import (
 	"github.com/licensehook/licensehook/server/internal/attention"
 	"github.com/licensehook/licensehook/server/internal/ingress"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 func (a *API) GetStatus(ctx context.Context, r *pb.GetStatusRequest) (*pb.Status, error) {
@@ -22,12 +23,12 @@ func (a *API) GetStatus(ctx context.Context, r *pb.GetStatusRequest) (*pb.Status
 	return answer(c, func() (*store.Summary, error) { return a.Store.Summarize(ctx, source) }, func(sum *store.Summary) *pb.Status {
 		if c.Source != "" {
 			// Unknown paths and jobs' errors may tell of other sources.
-			sum.FailingJobs, sum.Tallies = nil, slices.DeleteFunc(sum.Tallies, func(t store.Tally) bool { return t.Subject == "" })
+			sum.FailingJobs, sum.Tallies = nil, slices.DeleteFunc(sum.Tallies, func(t model.Tally) bool { return t.Subject == "" })
 		}
 		status := &pb.Status{
 			Version: a.Version, Database: a.Store.Database(), Now: timestamp(sum.Now), RestoredFrom: timestamp(sum.RestoredFrom),
 			Queues:  toQueues(sum),
-			Sources: each(sum.Sources, func(s *store.Source) *pb.SourceStatus { return c.toSource(s, sum) }),
+			Sources: each(sum.Sources, func(s *store.SourceSummary) *pb.SourceStatus { return c.toSource(s, sum) }),
 			Attention: each(attention.Find(c.config, sum, a.Store.Ready()), func(i attention.Item) *pb.Attention {
 				return &pb.Attention{
 					Kind: attentionKinds.values[i.Kind], Source: i.Source, Subject: i.Subject, Title: i.Title,
@@ -41,9 +42,9 @@ func (a *API) GetStatus(ctx context.Context, r *pb.GetStatusRequest) (*pb.Status
 				status.Endpoints = append(status.Endpoints, c.toEndpoint(name, cmp.Or(c.config.PublicURL, a.IngressURL), sum))
 			}
 		}
-		slices.SortFunc(sum.Tallies, func(a, b store.Tally) int { return cmp.Compare(b.LastAt, a.LastAt) })
+		slices.SortFunc(sum.Tallies, func(a, b model.Tally) int { return cmp.Compare(b.LastAt, a.LastAt) })
 		for _, t := range sum.Tallies {
-			if t.Kind == store.TallyRejection && shown[t.Subject] && !strings.HasPrefix(t.Detail, attention.VendorLike) {
+			if t.Kind == model.TallyRejection && shown[t.Subject] && !strings.HasPrefix(t.Detail, attention.VendorLike) {
 				status.Rejections = append(status.Rejections, &pb.Rejection{Endpoint: t.Subject, Cause: t.Detail, Count: t.N, LastAt: timestamp(t.LastAt), LastPath: t.LastText})
 			}
 		}
@@ -51,18 +52,19 @@ func (a *API) GetStatus(ctx context.Context, r *pb.GetStatusRequest) (*pb.Status
 	})
 }
 
-func (c *call) toSource(s *store.Source, sum *store.Summary) *pb.SourceStatus {
-	count := func(kind string, states ...string) int64 { return sum.Counts.Where(kind, s.Name, "", states...).Sum() }
+func (c *call) toSource(s *store.SourceSummary, sum *store.Summary) *pb.SourceStatus {
+	counts, events := sum.Counts, sum.Counts.Of(model.CountEvents, s.Name, "")
 	status := &pb.SourceStatus{
 		Name: s.Name, Environment: s.Environment, HasApiKey: c.config.Sources[s.Name] != nil && c.config.Sources[s.Name].APIKey != "",
-		Events: count(store.CountEvents), EventTypes: map[string]int64{}, Mappings: count(store.CountMappings),
-		Licenses: count(store.CountLicenses, store.AnyLicense), UnmappedLicenses: count(store.CountLicenses, store.Unmapped),
-		FailingLicenses: count(store.CountLicenses, store.Failing), OpenQuarantine: count(store.CountQuarantine, store.EntryOpen),
-		UncertainOperations: count(store.CountOperations, store.Uncertain),
-		LastFetchAt:         timestamp(s.LastFetchAt), LastFetchError: s.LastError, Reconcile: toProgress(s.Sweep),
+		Events: events.Sum(), EventTypes: map[string]int64{}, Mappings: counts.Of(model.CountMappings, s.Name, "").Sum(),
+		Licenses: counts.Licenses(s.Name, model.AnyLicense), UnmappedLicenses: counts.Licenses(s.Name, model.Unmapped),
+		FailingLicenses: counts.Licenses(s.Name, model.Failing), MissingLicenses: counts.Licenses(s.Name, model.Missing),
+		OpenQuarantine: counts.OpenEntries(s.Name).Sum(), UncertainOperations: counts.UncertainOperations(s.Name),
+		LastFetchAt: timestamp(s.LastFetchAt), LastFetchError: s.LastError, Reconcile: toProgress(s.Sweep),
+		AwaitedFetches: s.AwaitedFetches, FetchWait: durationpb.New(s.FetchWait.Round(time.Second)),
 	}
-	for _, events := range sum.Counts.Where(store.CountEvents, s.Name, "") {
-		status.EventTypes[events.Name] = events.N
+	for _, ofType := range events {
+		status.EventTypes[ofType.Name] = ofType.N
 	}
 	if s.PausedUntil > sum.Now {
 		status.FetchesPausedUntil = timestamp(s.PausedUntil)
@@ -74,10 +76,10 @@ func (c *call) toEndpoint(name, base string, sum *store.Summary) *pb.EndpointSta
 	endpoint := c.config.Endpoints[name]
 	status := &pb.EndpointStatus{Name: name, Source: endpoint.Source, Url: strings.TrimSuffix(base, "/") + "/webhooks/" + name}
 	for i, secret := range endpoint.Secrets {
-		verified := sum.Tally(store.TallySecret, name, ingress.Fingerprint(secret))
+		verified := sum.Tallies.Latest(model.TallySecret, name, ingress.Fingerprint(secret))
 		status.Secrets = append(status.Secrets, &pb.SecretStatus{Position: int32(i + 1), LastVerifiedAt: timestamp(verified.LastAt)})
 	}
-	if last := sum.Latest(store.TallySecret, name); last.LastAt != 0 {
+	if last := sum.Tallies.Latest(model.TallySecret, name); last.LastAt != 0 {
 		status.ClockOffset = seconds(last.LastValue)
 	}
 	return status
@@ -92,19 +94,19 @@ func (a *API) GetStatistics(ctx context.Context, r *pb.GetStatisticsRequest) (*p
 	case pb.Span_SPAN_WEEK:
 		step, n = 3*time.Hour, 56
 	}
-	return answer(c, func() ([]store.Point, error) { return a.Store.Series(ctx, source, step, n) },
-		func(points []store.Point) *pb.Statistics {
+	return answer(c, func() ([]model.Point, error) { return a.Store.Series(ctx, source, step, n) },
+		func(points []model.Point) *pb.Statistics {
 			return &pb.Statistics{Step: durationpb.New(step), Points: each(points, toPoint)}
 		})
 }
 
-func toPoint(p store.Point) *pb.StatisticsPoint {
-	m, done := p.Metrics, p.Metrics[store.MetricDone]
+func toPoint(p model.Point) *pb.StatisticsPoint {
+	m, done := p.Metrics, p.Metrics[model.MetricDone]
 	point := &pb.StatisticsPoint{
-		At: timestamp(p.At), Accepted: m[store.Accepted].N, Duplicate: m[store.Duplicate].N, Quarantined: m[store.MetricQuarantined].N,
-		Rejected: m[store.MetricRejected].N, Unavailable: m[store.MetricUnavailable].N, Done: done.N,
+		At: timestamp(p.At), Accepted: m[model.MetricAccepted].N, Duplicate: m[model.MetricDuplicate].N, Quarantined: m[model.MetricQuarantined].N,
+		Rejected: m[model.MetricRejected].N, Unavailable: m[model.MetricUnavailable].N, Done: done.N,
 	}
-	if backlog := m[store.MetricBacklog]; backlog.N > 0 {
+	if backlog := m[model.MetricBacklog]; backlog.N > 0 {
 		point.Backlog = &backlog.Peak
 	}
 	if done.N > 0 {
@@ -137,14 +139,14 @@ func (a *API) GetTimeline(ctx context.Context, r *pb.GetTimelineRequest) (*pb.Ge
 func (c *call) toMoment(m *store.Moment) *pb.TimelineEntry {
 	entry := &pb.TimelineEntry{At: timestamp(m.At)}
 	switch record := m.Record.(type) {
-	case *store.Event:
+	case *model.Event:
 		entry.Entry = &pb.TimelineEntry_Event{Event: toEvent(record)}
-	case *store.Item:
+	case *model.Item:
 		entry.Entry = &pb.TimelineEntry_WorkItem{WorkItem: c.toItem(record)}
-	case *store.Operation:
+	case *model.Operation:
 		entry.Entry = &pb.TimelineEntry_Operation{Operation: c.toOperation(record)}
-	case *store.Change:
-		change := &pb.LicenseChange{Version: record.Version, Status: record.Status, Access: pb.Access_ACCESS_DENIED, ExpiresAt: timestamp(record.ExpiresAt), Cause: record.Cause}
+	case *model.Change:
+		change := &pb.LicenseChange{Version: record.Version, Status: record.Status, Access: pb.Access_ACCESS_DENIED, ExpiresAt: timestamp(record.ExpiresAt), Cause: string(record.Cause)}
 		if record.Granted {
 			change.Access = pb.Access_ACCESS_GRANTED
 		}

@@ -2,14 +2,13 @@ package api
 
 import (
 	"strings"
-	"unicode"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/licensehook/licensehook/server/internal/kdpika"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 const (
@@ -75,19 +74,15 @@ func validateValue(field protoreflect.FieldDescriptor, value protoreflect.Value,
 
 func validateText(field protoreflect.Name, text, name string) error {
 	limit, free := freeText[field]
-	if !free {
-		limit = kdpika.MaxIDBytes
-	}
 	switch {
 	case field == "error":
 		// A worker's report of a failure is trimmed, never refused.
-	case len(text) > limit:
+	case free && len(text) > limit:
 		return invalid(name, "is %d bytes long, and the limit is %d", len(text), limit)
-	case strings.ContainsRune(text, 0) || !free && strings.ContainsFunc(text, unicode.IsControl):
+	case free && strings.ContainsRune(text, 0):
 		return invalid(name, "holds a control character")
-	// "INV-1 " would be another effect than "INV-1", and "lic_1 " a license that no event is about.
-	case !free && field != "event_id" && field != "type" && text != strings.TrimSpace(text):
-		return invalid(name, "starts or ends with a space")
+	case !free && model.IDFault(text) != "":
+		return invalid(name, "%s", model.IDFault(text))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 func (c *call) workFilter(f interface {
@@ -15,9 +16,9 @@ func (c *call) workFilter(f interface {
 	GetState() pb.WorkState
 	GetLicenseId() string
 	GetEventId() string
-}) store.WorkFilter {
-	return store.WorkFilter{
-		Source: c.sources(f.GetSource()), Queue: f.GetQueue(), States: store.StatesOf(workStates.words[f.GetState()]),
+}) model.WorkFilter {
+	return model.WorkFilter{
+		Source: c.sources(f.GetSource()), Queue: f.GetQueue(), States: model.StatesOf(workStates.words[f.GetState()]),
 		LicenseID: f.GetLicenseId(), EventID: f.GetEventId(),
 	}
 }
@@ -25,39 +26,42 @@ func (c *call) workFilter(f interface {
 func (a *API) ListWorkItems(ctx context.Context, r *pb.ListWorkItemsRequest) (*pb.ListWorkItemsResponse, error) {
 	c := a.call(ctx)
 	filter, page := c.workFilter(r), c.page(r)
-	return answer(c, func() (store.List[store.Item], error) { return a.Store.ListWork(ctx, filter, page) },
-		func(list store.List[store.Item]) *pb.ListWorkItemsResponse {
-			return &pb.ListWorkItemsResponse{Items: each(list.Records, c.toItem), NextPageToken: pageToken(list.Next)}
+	return answer(c, func() (store.List[model.Item], error) { return a.Store.ListWork(ctx, filter, page) },
+		func(list store.List[model.Item]) *pb.ListWorkItemsResponse {
+			return &pb.ListWorkItemsResponse{
+				Items: each(list.Records, c.toItem), NextPageToken: pageToken(list.Next),
+				CanRetryAll: len(model.Retry.BulkStates(filter.States)) > 0, CanCancelAll: len(model.Cancel.BulkStates(filter.States)) > 0,
+			}
 		})
 }
 
 func (a *API) GetWorkItem(ctx context.Context, r *pb.GetWorkItemRequest) (*pb.WorkItem, error) {
 	c := a.call(ctx)
-	return answer(c, func() (*store.Item, error) { return a.Store.GetItem(ctx, c.Actor(), r.Id) }, c.toItem)
+	return answer(c, func() (*model.Item, error) { return a.Store.GetItem(ctx, c.Actor(), r.Id) }, c.toItem)
 }
 
 func (a *API) RetryWorkItem(ctx context.Context, r *pb.RetryWorkItemRequest) (*pb.WorkItem, error) {
-	return a.actOnItem(ctx, store.Retry, r.Id, r.Note)
+	return a.actOnItem(ctx, store.Action{ItemAction: model.Retry}, r.Id, r.Note)
 }
 
 func (a *API) CancelWorkItem(ctx context.Context, r *pb.CancelWorkItemRequest) (*pb.WorkItem, error) {
-	return a.actOnItem(ctx, store.Cancel, r.Id, r.Note)
+	return a.actOnItem(ctx, store.Action{ItemAction: model.Cancel, DropChange: r.DropChange}, r.Id, r.Note)
 }
 
-func (a *API) actOnItem(ctx context.Context, action store.ItemAction, id int64, note string) (*pb.WorkItem, error) {
+func (a *API) actOnItem(ctx context.Context, action store.Action, id int64, note string) (*pb.WorkItem, error) {
 	c := a.call(ctx)
-	return answer(c, func() (*store.Item, error) { return a.Store.ActOnItem(ctx, c.Actor(), action, id, note) }, c.toItem)
+	return answer(c, func() (*model.Item, error) { return a.Store.ActOnItem(ctx, c.Actor(), action, id, note) }, c.toItem)
 }
 
 func (a *API) BulkRetryWork(ctx context.Context, r *pb.BulkRetryWorkRequest) (*pb.BulkResult, error) {
-	return a.actOnItems(ctx, store.Retry, r)
+	return a.actOnItems(ctx, store.Action{ItemAction: model.Retry}, r)
 }
 
 func (a *API) BulkCancelWork(ctx context.Context, r *pb.BulkCancelWorkRequest) (*pb.BulkResult, error) {
-	return a.actOnItems(ctx, store.Cancel, r)
+	return a.actOnItems(ctx, store.Action{ItemAction: model.Cancel, DropChange: r.DropChange}, r)
 }
 
-func (a *API) actOnItems(ctx context.Context, action store.ItemAction, r interface {
+func (a *API) actOnItems(ctx context.Context, action store.Action, r interface {
 	GetFilter() *pb.WorkFilter
 	GetDryRun() bool
 	GetNote() string
@@ -70,19 +74,17 @@ func (a *API) actOnItems(ctx context.Context, action store.ItemAction, r interfa
 func (a *API) ReplayEvent(ctx context.Context, r *pb.ReplayEventRequest) (*pb.WorkItem, error) {
 	c := a.call(ctx)
 	key, queue := c.event(r), c.required("queue", r.Queue)
-	return answer(c, func() (*store.Item, error) { return a.Store.Replay(ctx, c.Actor(), key, queue, r.Note) }, c.toItem)
+	return answer(c, func() (*model.Item, error) { return a.Store.Replay(ctx, c.Actor(), key, queue, r.Note) }, c.toItem)
 }
 
 func toQueues(sum *store.Summary) []*pb.Queue {
-	return each(sum.Queues, func(q *store.Queue) *pb.Queue {
-		count := func(state string) int64 {
-			return sum.Counts.Where(store.CountWork, "", q.Name, store.StatesOf(state)...).Sum()
-		}
+	return each(sum.Queues, func(q *store.QueueSummary) *pb.Queue {
+		count := func(state model.ItemState) int64 { return sum.Counts.Work("", q.Name, model.StatesOf(state)...) }
 		return &pb.Queue{
 			Name: q.Name, Events: q.Events, Paused: q.Paused, WaitForMapping: q.WaitForMapping, WaitForState: q.WaitForState,
 			MaxAttempts: int32(q.MaxAttempts), LastLeaseAt: timestamp(q.LastLeaseAt), OldestReadyAt: timestamp(q.OldestReadyAt),
-			Waiting: count(store.Waiting), Ready: count(store.Ready), Leased: count(store.Leased),
-			Done: count(store.Done), Dead: count(store.Dead), Cancelled: count(store.Cancelled),
+			Waiting: count(model.Waiting), Ready: count(model.Ready), Leased: count(model.Leased),
+			Done: count(model.Done), Dead: count(model.Dead), Cancelled: count(model.Cancelled),
 		}
 	})
 }

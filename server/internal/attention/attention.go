@@ -3,15 +3,17 @@
 package attention
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // The kinds of trouble.
@@ -29,12 +31,16 @@ const (
 	IdleQueue           = "idle_queue"
 	UnmappedLicenses    = "unmapped_licenses"
 	JobFailing          = "job_failing"
+	LogGrowing          = "log_growing"
+	CompactDue          = "compact_due"
+	LicensesMissing     = "licenses_missing"
+	WorkWaiting         = "work_waiting"
 )
 
 // Kinds lists them, most pressing first.
 var Kinds = []string{
-	StoreFailing, RestoreUnconfirmed, SignaturesFailing, UnknownEndpoint, ClockOffset, NoAPIKey, VendorFailing,
-	UncertainOperations, DeadWork, OpenQuarantine, IdleQueue, UnmappedLicenses, JobFailing,
+	StoreFailing, RestoreUnconfirmed, SignaturesFailing, UnknownEndpoint, ClockOffset, LogGrowing, NoAPIKey, VendorFailing,
+	LicensesMissing, WorkWaiting, UncertainOperations, DeadWork, OpenQuarantine, IdleQueue, UnmappedLicenses, JobFailing, CompactDue,
 }
 
 // Why the ingress turns a delivery away.
@@ -58,8 +64,8 @@ const (
 	recent = 24 * time.Hour
 	// offsetWarning leaves room to fix a clock before deliveries are refused.
 	offsetWarning = time.Minute
-	// vendorPatience rides out the vendor's lag behind its own webhook.
-	vendorPatience = time.Minute
+	// largeLog is several times the size at which SQLite's log is copied into the file and starts over.
+	largeLog = 512 << 20
 )
 
 // Item is one thing that needs a person.
@@ -100,9 +106,11 @@ func Find(cfg *config.Config, sum *store.Summary, notReady error) []Item {
 	for _, source := range sum.Sources {
 		f.endpoints(source.Name)
 		f.fetches(source)
-		f.records(source.Name)
+		f.licenses(source)
+		f.records(source)
 	}
 	f.unknownEndpoint()
+	f.files()
 	for _, queue := range sum.Queues {
 		f.queue(queue)
 	}
@@ -116,11 +124,9 @@ func Find(cfg *config.Config, sum *store.Summary, notReady error) []Item {
 
 func (f *finder) add(item Item) { f.items = append(f.items, item) }
 
-func (f *finder) since(at store.Time) time.Duration {
-	return time.Duration(f.Now-at) * time.Microsecond
-}
+func (f *finder) since(at model.Time) time.Duration { return f.Now.Sub(at) }
 
-func stamp(at store.Time) string { return time.UnixMicro(at).UTC().Format("2006-01-02 15:04:05 UTC") }
+func stamp(at model.Time) string { return at.UTC().Format("2006-01-02 15:04:05 UTC") }
 
 func counted(n int64, one, many string) string {
 	if n == 1 {
@@ -142,8 +148,8 @@ func (f *finder) endpoints(source string) {
 		if f.config.Endpoints[name].Source != source {
 			continue
 		}
-		verified := f.Latest(store.TallySecret, name)
-		rejected := f.Latest(store.TallyRejection, name, slices.Collect(maps.Keys(rejectionAdvice))...)
+		verified := f.Tallies.Latest(model.TallySecret, name)
+		rejected := f.Tallies.Latest(model.TallyRejection, name, slices.Collect(maps.Keys(rejectionAdvice))...)
 		if rejected.LastAt > verified.LastAt && f.since(rejected.LastAt) < recent {
 			advice := rejectionAdvice[rejected.Detail]
 			f.add(Item{Kind: SignaturesFailing, Source: source, Subject: name, Critical: true, Count: rejected.N,
@@ -161,12 +167,12 @@ func (f *finder) endpoints(source string) {
 }
 
 func (f *finder) unknownEndpoint() {
-	last := f.Tally(store.TallyRejection, "", VendorLike+NoSuchEndpoint)
+	last := f.Tallies.Latest(model.TallyRejection, "", VendorLike+NoSuchEndpoint)
 	if f.since(last.LastAt) >= recent {
 		return
 	}
 	for name := range f.config.Endpoints {
-		if f.Latest(store.TallySecret, name).LastAt > last.LastAt {
+		if f.Tallies.Latest(model.TallySecret, name).LastAt > last.LastAt {
 			return
 		}
 	}
@@ -175,35 +181,74 @@ func (f *finder) unknownEndpoint() {
 		NextStep: "Set the webhook's URL at the vendor to /webhooks/ followed by an endpoint's name, or check your proxy's rewriting."})
 }
 
-func (f *finder) fetches(source *store.Source) {
-	settings := f.config.Sources[source.Name]
-	failing := f.Counts.Where(store.CountLicenses, source.Name, "", store.Failing).Sum()
-	lasting := f.since(cmp.Or(f.OldestFailure[source.Name], f.Now)) > vendorPatience
-	switch {
+func (f *finder) files() {
+	if f.LogSize > largeLog {
+		f.add(Item{Kind: LogGrowing, Title: "The database's log keeps growing",
+			Cause:    fmt.Sprintf("Its -wal file has %s. It cannot start over while another program keeps a read transaction open, and deleted data stays in it.", humanize.IBytes(uint64(f.LogSize))),
+			NextStep: "End that program's transaction or restart it, before the disk fills. The log then shrinks by itself."})
+	}
+	if f.CompactDue {
+		f.add(Item{Kind: CompactDue, Title: "licensehook compact is due",
+			Cause:    "Personal data was erased, and stray copies of it may linger in the database's file, which is too large for the daily purge to rewrite.",
+			NextStep: "Run licensehook compact at a quiet time. Deliveries get 503 while it runs, and the vendor repeats them."})
+	}
+}
+
+// fetches looks at the source as a whole.
+func (f *finder) fetches(source *store.SourceSummary) {
+	switch settings := f.config.Sources[source.Name]; {
 	case settings == nil:
 	case settings.APIKey == "":
 		f.add(Item{Kind: NoAPIKey, Source: source.Name, Title: fmt.Sprintf("Source %s has no API key", source.Name),
 			Cause:    "Events are stored, but no license can be fetched, so work about licenses waits.",
 			NextStep: "Set LICENSEHOOK_API_KEY, or the source's api_key, and reload."})
-	case failing > 0 && (source.DownSince != 0 || source.Failures >= 3):
-		f.add(Item{Kind: VendorFailing, Source: source.Name, Critical: source.DownSince != 0, Count: failing,
+	case source.Failing():
+		f.add(Item{Kind: VendorFailing, Source: source.Name, Critical: source.DownSince != 0, Count: f.Counts.Licenses(source.Name, model.Failing),
 			Title: fmt.Sprintf("Licenses of source %s cannot be fetched", source.Name), Cause: source.LastError,
 			NextStep: "Run licensehook doctor, which tries a failing license. Fetches are retried by themselves, and their work waits meanwhile."})
-	case failing > 0 && lasting:
-		f.add(Item{Kind: VendorFailing, Source: source.Name, Count: failing,
-			Title:    counted(failing, "license", "licenses") + " cannot be fetched",
-			Cause:    "The vendor gives no usable answer about them, though it does about others.",
-			NextStep: "List the failing licenses (licensehook licenses list) and read each one's error. An ID that the vendor does not know may be mistyped, or from the other environment."})
 	}
 }
 
-func (f *finder) records(source string) {
-	if n := f.Counts.Where(store.CountOperations, source, "", store.Uncertain).Sum(); n > 0 {
+// licenses looks at the trouble of single licenses, which says little while the whole source fails.
+func (f *finder) licenses(source *store.SourceSummary) {
+	settings := f.config.StoreSettings().Sources[source.Name]
+	// A failure may only be the vendor's API lagging its own webhook.
+	lasting := func(l *model.License) bool {
+		return l != nil && !source.Failing() && f.since(l.FailingSince) > min(2*settings.SecondFetchDelay, time.Minute)
+	}
+	missing := f.Counts.Licenses(source.Name, model.Missing)
+	if l := source.OldestMissing; lasting(l) {
+		f.add(Item{Kind: LicensesMissing, Source: source.Name, Count: missing,
+			Title: "The vendor does not know " + counted(missing, "license", "licenses"),
+			Cause: fmt.Sprintf("It has answered 404 for %s since %s. No error is read as a state, so workers have not been told.", l.LicenseID, stamp(l.FailingSince)),
+			NextStep: "List them (licensehook licenses list --condition missing). Retire each that the vendor has deleted (licensehook licenses retire). " +
+				"Any other ID may be mistyped, or from the other environment. If all are missing, check api_url."})
+	}
+	if l := source.OldestFailing; lasting(l) {
+		n := f.Counts.Licenses(source.Name, model.Failing) - missing
+		f.add(Item{Kind: VendorFailing, Source: source.Name, Subject: "licenses", Count: n,
+			Title:    counted(n, "license", "licenses") + " cannot be fetched",
+			Cause:    fmt.Sprintf("For %s, %s.", l.LicenseID, l.LastError),
+			NextStep: "List the failing licenses (licensehook licenses list --condition failing) and read each one's error."})
+	}
+	if l := source.LongestHoldingBack; l != nil && f.since(l.WorkWaitsSince) > f.config.Attention.WaitingAfter {
+		cause := fmt.Sprintf("Work about %s has waited since %s: %s.", l.LicenseID, stamp(l.WorkWaitsSince), l.WhyStale(settings))
+		if source.AwaitedFetches > 1 {
+			cause += fmt.Sprintf(" %d licenses wait for a fetch, which will take about %s.", source.AwaitedFetches, source.FetchWait.Round(time.Second))
+		}
+		f.add(Item{Kind: WorkWaiting, Source: source.Name, Title: "Work has long waited for a license's state", Cause: cause,
+			NextStep: "If a fetch fails, mend that. If many licenses wait, the burst will pass; raise api_rate if the vendor allows it."})
+	}
+}
+
+func (f *finder) records(summary *store.SourceSummary) {
+	source := summary.Name
+	if n := f.Counts.UncertainOperations(source); n > 0 {
 		f.add(Item{Kind: UncertainOperations, Source: source, Count: n, Title: counted(n, "operation is", "operations are") + " uncertain",
 			Cause:    "A worker began an effect and never said whether it happened. It will not be repeated unasked.",
 			NextStep: "Look in the system that the effect touches, then resolve the operation as done or not done."})
 	}
-	if open := f.Counts.Where(store.CountQuarantine, source, "", store.EntryOpen); len(open) > 0 {
+	if open := f.Counts.OpenEntries(source); len(open) > 0 {
 		var reasons []string
 		for _, c := range open {
 			reasons = append(reasons, fmt.Sprintf("%s (%d)", strings.NewReplacer("_id", " ID", "_", " ").Replace(c.Name), c.N))
@@ -212,16 +257,16 @@ func (f *finder) records(source string) {
 			Cause:    "Authentic, but not admitted: " + strings.Join(reasons, ", ") + ".",
 			NextStep: "Read each entry's reason, fix the cause, and release it. Dismiss conflicts after comparing the two bodies."})
 	}
-	if oldest := f.OldestUnmapped[source]; oldest != 0 && f.since(oldest) > f.config.Attention.UnmappedAfter {
-		n := f.Counts.Where(store.CountLicenses, source, "", store.Unmapped).Sum()
+	if oldest := summary.OldestUnmapped; oldest != nil && f.since(oldest.CreatedAt) > f.config.Attention.UnmappedAfter {
+		n := f.Counts.Licenses(source, model.Unmapped)
 		f.add(Item{Kind: UnmappedLicenses, Source: source, Count: n, Title: counted(n, "license has", "licenses have") + " no mapping",
-			Cause:    fmt.Sprintf("Events came for them, the first at %s, but nobody has said whose they are. Their work waits.", stamp(oldest)),
+			Cause:    fmt.Sprintf("We heard of the first at %s, but nobody has said whose they are. Their work waits.", stamp(oldest.CreatedAt)),
 			NextStep: "Check that your shop puts a mapping for each new license. Map these by hand, or import them."})
 	}
 }
 
-func (f *finder) queue(queue *store.Queue) {
-	if n := f.Counts.Where(store.CountWork, "", queue.Name, store.Dead).Sum(); n > 0 {
+func (f *finder) queue(queue *store.QueueSummary) {
+	if n := f.Counts.Work("", queue.Name, model.Dead); n > 0 {
 		f.add(Item{Kind: DeadWork, Subject: queue.Name, Count: n,
 			Title:    fmt.Sprintf("%s dead in queue %s", counted(n, "work item is", "work items are"), queue.Name),
 			Cause:    "They ran out of attempts, or a worker failed them for good.",
@@ -230,7 +275,7 @@ func (f *finder) queue(queue *store.Queue) {
 	if queue.OldestReadyAt == 0 || f.since(max(queue.OldestReadyAt, queue.LastLeaseAt)) <= f.config.Attention.IdleQueueAfter && !queue.Paused {
 		return
 	}
-	n := f.Counts.Where(store.CountWork, "", queue.Name, store.StatesOf(store.Ready)...).Sum()
+	n := f.Counts.Work("", queue.Name, model.Ready)
 	item := Item{Kind: IdleQueue, Subject: queue.Name, Count: n, Title: "Nobody leases from queue " + queue.Name,
 		Cause: counted(n, "item is", "items are") + " ready, and no worker has ever asked for any.", NextStep: "Start its worker, and check the worker's token and queue name."}
 	switch {

@@ -16,6 +16,7 @@ import (
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // ErrUnauthenticated is the kind of error for a credential that is missing or does not work.
@@ -44,14 +45,14 @@ func hashOf(secret string) []byte {
 
 // Caller is an authenticated token.
 type Caller struct {
-	*store.Token
+	*model.Token
 	// Cookie or Link is the hash of the sign-in that stood for the token, if one did.
 	Cookie, Link []byte
 }
 
 // Actor is the caller as the store knows it.
-func (c *Caller) Actor() store.Actor {
-	return store.Actor{Name: c.Name, TokenID: c.ID, Audited: c.Role != Worker, Source: c.Source, Queues: c.Queues()}
+func (c *Caller) Actor() model.Actor {
+	return model.Actor{Name: c.Name, TokenID: c.ID, Audited: c.Role != Worker, Source: c.Source, Queues: c.Queues()}
 }
 
 // SeesDetails reports whether the caller may see customer details, results, notes and workers' error texts.
@@ -70,7 +71,7 @@ func (g *Guard) Check(ctx context.Context, authorization, method string) (*Calle
 		return nil, err
 	}
 	forbid := func(format string, args ...any) (*Caller, error) {
-		return nil, &store.Error{Kind: store.ErrForbidden, Reason: "NOT_ALLOWED", Message: fmt.Sprintf(format, args...)}
+		return nil, &model.Error{Kind: model.ErrForbidden, Reason: "NOT_ALLOWED", Message: fmt.Sprintf(format, args...)}
 	}
 	switch name := path.Base(method); {
 	case caller.Link != nil && method != pb.AccessService_SignIn_FullMethodName:
@@ -86,7 +87,7 @@ func (g *Guard) Check(ctx context.Context, authorization, method string) (*Calle
 }
 
 func unauthenticated(reason, message string) error {
-	return &store.Error{Kind: ErrUnauthenticated, Reason: reason, Message: message}
+	return &model.Error{Kind: ErrUnauthenticated, Reason: reason, Message: message}
 }
 
 func (g *Guard) identify(ctx context.Context, authorization string) (caller *Caller, err error) {
@@ -123,15 +124,15 @@ func (g *Guard) identify(ctx context.Context, authorization string) (caller *Cal
 	case caller.ExpiresAt != 0 && caller.ExpiresAt <= g.Store.Now():
 		return nil, unauthenticated("TOKEN_EXPIRED", "this token has expired: ask an admin for a new one")
 	}
-	g.Store.Tally(store.Tally{Kind: store.TallyToken, Subject: strconv.FormatInt(caller.ID, 10)})
+	g.Store.Tally(model.Tally{Kind: model.TallyToken, Subject: strconv.FormatInt(caller.ID, 10)})
 	return caller, nil
 }
 
 // configured returns the configuration's admin token if it has this hash. It is never stored, so removing it ends it.
-func (g *Guard) configured(hash []byte) *store.Token {
+func (g *Guard) configured(hash []byte) *model.Token {
 	secret := string(g.Config().AdminToken)
 	if secret == "" || subtle.ConstantTimeCompare(hash, hashOf(secret)) != 1 {
 		return nil
 	}
-	return &store.Token{Name: "configured admin", Role: Admin, Hash: hash}
+	return &model.Token{Name: "configured admin", Role: Admin, Hash: hash}
 }

@@ -78,11 +78,12 @@ var policy = map[string][]string{
 	pb.MappingService_DeleteMapping_FullMethodName:  workers,
 	pb.MappingService_ImportMappings_FullMethodName: operators,
 
-	pb.LicenseService_GetLicense_FullMethodName:   everyone,
-	pb.LicenseService_ListLicenses_FullMethodName: viewers,
-	pb.LicenseService_Reconcile_FullMethodName:    workers,
-	pb.LicenseService_ReconcileAll_FullMethodName: operators,
-	pb.LicenseService_EraseLicense_FullMethodName: operators,
+	pb.LicenseService_GetLicense_FullMethodName:    everyone,
+	pb.LicenseService_ListLicenses_FullMethodName:  viewers,
+	pb.LicenseService_Reconcile_FullMethodName:     workers,
+	pb.LicenseService_ReconcileAll_FullMethodName:  operators,
+	pb.LicenseService_RetireLicense_FullMethodName: operators,
+	pb.LicenseService_EraseLicense_FullMethodName:  operators,
 
 	pb.OperationService_GetOperation_FullMethodName:     everyone,
 	pb.OperationService_ListOperations_FullMethodName:   everyone,
@@ -90,6 +91,7 @@ var policy = map[string][]string{
 	pb.OperationService_ExtendOperation_FullMethodName:  workers,
 	pb.OperationService_FinishOperation_FullMethodName:  workers,
 	pb.OperationService_ResolveOperation_FullMethodName: operators,
+	pb.OperationService_DetachOperation_FullMethodName:  operators,
 	pb.OperationService_RecordOperation_FullMethodName:  operators,
 
 	pb.StatusService_GetStatus_FullMethodName:      viewers,

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/licensehook/licensehook/server/internal/kdpika"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // DefaultName names the source, endpoint and queue that need no file.
@@ -128,6 +129,7 @@ type Limits struct {
 type Attention struct {
 	UnmappedAfter  time.Duration `yaml:"unmapped_after"`
 	IdleQueueAfter time.Duration `yaml:"idle_queue_after"`
+	WaitingAfter   time.Duration `yaml:"waiting_after"`
 	CheckInterval  time.Duration `yaml:"check_interval"`
 }
 
@@ -168,7 +170,7 @@ func Default() *Config {
 		},
 		Retention:         30 * day,
 		OutageThreshold:   12 * time.Hour,
-		Attention:         Attention{UnmappedAfter: time.Hour, IdleQueueAfter: 15 * time.Minute, CheckInterval: 15 * time.Second},
+		Attention:         Attention{UnmappedAfter: time.Hour, IdleQueueAfter: 15 * time.Minute, WaitingAfter: 15 * time.Minute, CheckInterval: 15 * time.Second},
 		HeartbeatInterval: time.Minute,
 		Backup:            Backup{Interval: day, Keep: 7},
 	}
@@ -176,27 +178,19 @@ func Default() *Config {
 
 // DefaultSource lacks only an Environment.
 func DefaultSource() *Source {
+	s := model.DefaultSource
 	return &Source{
-		APIURL:           kdpika.Origin,
-		APIRate:          5,
-		APITimeout:       kdpika.DefaultTimeout,
-		SecondFetchDelay: 30 * time.Second,
-		SweepInterval:    day,
-		StaleAfter:       day,
-		MaxPause:         5 * time.Minute,
-		Assumptions:      kdpika.DefaultAssumptions(),
+		APIURL: kdpika.Origin, APIRate: s.Rate, APITimeout: s.FetchTimeout, SecondFetchDelay: s.SecondFetchDelay,
+		SweepInterval: s.SweepInterval, StaleAfter: s.StaleAfter, MaxPause: s.MaxPause, Assumptions: kdpika.DefaultAssumptions(),
 	}
 }
 
 // DefaultQueue takes every event of every source.
 func DefaultQueue() *Queue {
+	q := model.DefaultQueue
 	return &Queue{
-		Events:         []string{"*"},
-		WaitForMapping: true,
-		WaitForState:   true,
-		MaxAttempts:    20,
-		RetryDelay:     time.Second,
-		MaxRetryDelay:  18 * time.Hour,
+		Events: []string{"*"}, WaitForMapping: q.WaitForMapping, WaitForState: q.WaitForState,
+		MaxAttempts: int(q.MaxAttempts), RetryDelay: q.RetryDelay, MaxRetryDelay: q.MaxRetryDelay,
 	}
 }
 

@@ -122,7 +122,7 @@ ingress_addr: ":1"
 grpc_addr: "[::1]:2"
 sources:
   default: {environment: live, api_rate: 9, api_timeout: 3s}
-  other: {environment: live}
+  other: {environment: sandbox}
 endpoints:
   default: {secret: from-file, previous_secret: old}
 `)

@@ -29,6 +29,7 @@ var (
 	validName    = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
 	eventPattern = regexp.MustCompile(`^(\*|[^*,\s[:cntrl:]]+(\.\*)?)$`)
 	routeForm    = regexp.MustCompile(`^/([\w./~?&=:@,+-]|%[[:xdigit:]]{2})*$`)
+	privateField = regexp.MustCompile(`^(customer|license_key)`)
 	// A SQLite path cannot be told from a mistyped URL or a libpq string in any other way.
 	notAPath = regexp.MustCompile(`(?i)://|^(postgres(ql)?|file|sqlite3?):|^:memory:$|(^|\s)(host|user|password|dbname)=`)
 )
@@ -170,8 +171,18 @@ func (k *checker) source(path string, s *Source) {
 	k.require(route != s.GetLicensePath && routeForm.MatchString(route), path+".get_license_path", "must be a URL path that begins with / and holds {id}")
 	k.require(httpguts.ValidHeaderFieldName(s.AuthHeader), path+".auth_header", "must be the name of an HTTP header")
 	k.require(s.AuthScheme == "" || httpguts.ValidHeaderFieldName(s.AuthScheme), path+".auth_scheme", `must be one word, or "" for none`)
-	for i, name := range s.DenyingEvents {
-		k.require(eventPattern.MatchString(name) && !strings.Contains(name, "*"), path+".denying_events", item(i)+"must be an exact event name")
+	k.eventNames(path+".denying_events", s.DenyingEvents)
+	k.eventNames(path+".routine_events", s.RoutineEvents)
+	for i, field := range s.EntitlementFields {
+		key := path + ".entitlement_fields"
+		k.require(kdpika.ValidPath(field), key, item(i)+"must be keys joined by dots, such as floating.max_concurrent_sessions")
+		k.require(!privateField.MatchString(field), key, item(i)+"names the customer or the license's key, and viewers see these fields, which no erasure removes")
+	}
+}
+
+func (k *checker) eventNames(key string, names []string) {
+	for i, name := range names {
+		k.require(eventPattern.MatchString(name) && !strings.Contains(name, "*"), key, item(i)+"must be an exact event name")
 	}
 }
 
@@ -204,5 +215,12 @@ func (k *checker) queue(c *Config, path string, q *Queue) {
 	for i, name := range q.Sources {
 		k.require(c.Sources[name] != nil, path+".sources", item(i)+"must name "+oneOfTheSources(c))
 	}
+	environments := map[string]bool{}
+	for _, source := range c.Sources {
+		environments[source.Environment] = true
+	}
+	k.require(len(q.Sources) > 0 || !environments[kdpika.Live] || !environments[kdpika.Sandbox], path+".sources",
+		"is required where there are live and sandbox sources, or test licenses would become real seats: list "+
+			"the ones that this queue takes, among "+strings.Join(slices.Sorted(maps.Keys(c.Sources)), ", "))
 	k.require(q.MaxRetryDelay >= q.RetryDelay, path+".max_retry_delay", "must be at least retry_delay")
 }

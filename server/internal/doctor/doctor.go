@@ -28,6 +28,8 @@ type Options struct {
 	Source string
 	// LicenseID is fetched from the vendor. By default a failing license is, or the latest delivery's.
 	LicenseID string
+	// Repair corrects the counters that are found wrong.
+	Repair bool
 }
 
 // Run makes every check that it can. It fails only if the options do not fit
@@ -54,6 +56,7 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	db := openDatabase(ctx, report, cfg, options)
 	if db != nil {
 		defer db.Close()
+		checkCounters(ctx, report, db, options.Repair)
 	}
 
 	bySource := map[string]corrections{}
@@ -133,24 +136,42 @@ func checkCertificate(report *Report, key, certFile, keyFile, host string) {
 // openDatabase returns nil if there are no records to examine.
 func openDatabase(ctx context.Context, report *Report, cfg *config.Config, options Options) *store.Store {
 	db, err := options.OpenStore(ctx, cfg)
-	if errors.Is(err, fs.ErrNotExist) && !cfg.Postgres() {
-		report.add(Warning, "", "database", "%s does not exist yet, so no delivery was examined; if the server has run, give doctor the same directory and variables", cfg.DatabaseName())
+	if errors.Is(err, fs.ErrNotExist) {
+		report.add(Warning, "", "database", "%s has not been served yet, so no delivery was examined; if the server has run, give doctor the same directory and variables", cfg.DatabaseName())
 		return nil
 	}
 	if err != nil {
 		report.add(Problem, "", "database", "%v", err)
 		return nil
 	}
-	sources := map[string]store.SourceSettings{}
-	for name, source := range cfg.Sources {
-		sources[name] = store.SourceSettings{Environment: source.Environment}
-	}
-	if err := db.CheckSources(ctx, sources); err != nil {
+	if err := db.CheckSources(ctx, cfg.StoreSettings().Sources); err != nil {
 		report.add(Problem, "", "database", "%v", err)
 	} else {
 		report.add(OK, "", "database", "%s opens, and fits these sources", cfg.DatabaseName())
 	}
 	return db
+}
+
+// checkCounters recounts the records. The counters are only for display, so a wrong one has misled no call.
+func checkCounters(ctx context.Context, report *Report, db *store.Store, repair bool) {
+	wrong, err := db.Recount(ctx)
+	if err == nil && repair && len(wrong) > 0 {
+		err = db.RepairCounters(ctx, actor, wrong)
+	}
+	switch {
+	case err != nil:
+		report.add(Problem, "", "counters", "%v", err)
+		return
+	case len(wrong) == 0:
+		report.add(OK, "", "counters", "all match the records")
+	}
+	for _, m := range wrong {
+		if repair {
+			report.add(OK, "", "counters", "repaired: %s", m)
+		} else {
+			report.add(Problem, "", "counters", "%s; run licensehook doctor --repair", m)
+		}
+	}
 }
 
 // checkClock judges our clock minus the vendor's.

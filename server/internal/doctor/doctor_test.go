@@ -16,6 +16,7 @@ import (
 
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // Whatever a report must not repeat holds "private" in these tests.
@@ -69,7 +70,7 @@ func examineEvent(t *testing.T, yaml, body string) *Report {
 		t.Fatal(err)
 	}
 	e := &exam{report: &Report{}, config: cfg, name: "default", source: *cfg.Sources["default"]}
-	e.checkLatest(&store.Delivery{Body: []byte(body)}, 1)
+	e.checkLatest(&model.Delivery{Body: []byte(body)}, 1)
 	e.report.YAML = correctionsYAML(map[string]corrections{e.name: e.corrected})
 	return e.report
 }
@@ -204,7 +205,7 @@ func TestConfigurationFindings(t *testing.T) {
 	expect(t, run(t, "", "retension: private"), Problem, "did you mean retention?")
 	expect(t, run(t, "", ""), Problem, "there is no API key")
 	expect(t, run(t, "", noWait), Warning, "there is no API key")
-	expect(t, run(t, "", noWait), Warning, "does not exist yet")
+	expect(t, run(t, "", noWait), Warning, "has not been served yet")
 	expect(t, run(t, "", noWait+"public_url: http://hooks.example.com"), Warning, "only to HTTPS")
 	expect(t, run(t, "", noWait+"tls: {cert_file: absent, key_file: private}"), Problem, "tls.cert_file: reading the certificate")
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/licensehook/licensehook/server/internal/kdpika"
-	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // What licensehook send makes up, which says nothing about the vendor.
@@ -21,7 +21,7 @@ func isSample(body []byte) bool {
 	return strings.HasPrefix(gjson.GetBytes(body, "id").Str, SampleEventPrefix) && gjson.GetBytes(body, "data.made_up").Bool()
 }
 
-func (e *exam) checkLatest(d *store.Delivery, at store.Time) {
+func (e *exam) checkLatest(d *model.Delivery, at model.Time) {
 	if isSample(d.Body) {
 		e.add(Warning, "delivery", "no real delivery was examined: the latest, at %s, is a sample from licensehook send; change a license at the vendor and run doctor again", timeText(at))
 		return
@@ -32,7 +32,7 @@ func (e *exam) checkLatest(d *store.Delivery, at store.Time) {
 		return
 	}
 	e.add(OK, "delivery", "the latest is %s, %s, at %s", envelope.ID, envelope.Type, timeText(at)).Fields = fieldPaths(d.Body)
-	if d.Reason == store.HeaderMismatch {
+	if d.Reason == model.HeaderMismatch {
 		e.add(Problem, "headers", "%s; a proxy must pass X-LMP-Event-ID and X-LMP-Event on unchanged", d.Detail)
 	}
 	e.checkLayout(d.Body, envelope, func(verdict Verdict, check, message string) { e.add(verdict, check, "%s", message) })

@@ -11,6 +11,7 @@ import (
 
 	"github.com/licensehook/licensehook/server/internal/attention"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 const (
@@ -20,12 +21,12 @@ const (
 	bodiesRead = 20
 )
 
-var actor = store.Actor{Name: "doctor", Audited: true}
+var actor = model.Actor{Name: "doctor", Audited: true}
 
-func timeText(at store.Time) string { return time.UnixMicro(at).UTC().Format(time.RFC3339) }
+func timeText(at model.Time) string { return at.UTC().Format(time.RFC3339) }
 
 func (e *exam) checkRecords(ctx context.Context, db *store.Store) error {
-	tallies, err := db.Tallies(ctx, store.TallySecret, store.TallyRejection)
+	tallies, err := db.Tallies(ctx, model.TallySecret, model.TallyRejection)
 	if err != nil {
 		return err
 	}
@@ -33,7 +34,7 @@ func (e *exam) checkRecords(ctx context.Context, db *store.Store) error {
 	if err != nil {
 		return err
 	}
-	signed := e.checkEndpoints(&store.Summary{Tallies: tallies})
+	signed := e.checkEndpoints(tallies)
 	// A sample is signed by our own clock.
 	if signed.LastAt > 0 && (latest == nil || !isSample(latest.Body)) {
 		e.checkClock(time.Duration(signed.LastValue)*time.Second, "the signature received at "+timeText(signed.LastAt))
@@ -43,7 +44,7 @@ func (e *exam) checkRecords(ctx context.Context, db *store.Store) error {
 	} else {
 		e.checkLatest(latest, at)
 	}
-	for _, reason := range []string{store.EnvironmentMismatch, store.NoLicenseID, store.StaleTimestamp} {
+	for _, reason := range []model.Verdict{model.EnvironmentMismatch, model.NoLicenseID, model.StaleTimestamp} {
 		if err := e.checkQuarantine(ctx, db, reason); err != nil {
 			return err
 		}
@@ -53,11 +54,11 @@ func (e *exam) checkRecords(ctx context.Context, db *store.Store) error {
 
 // checkFailing counts the licenses that fail to fetch. With choose, one of them is the license to try.
 func (e *exam) checkFailing(ctx context.Context, db *store.Store, choose bool) error {
-	list, err := db.ListLicenses(ctx, e.name, store.Failing, store.Page{Size: entriesListed})
+	list, err := db.ListLicenses(ctx, e.name, model.Failing, store.Page{Size: entriesListed})
 	if err != nil {
 		return err
 	}
-	list.Records = slices.DeleteFunc(list.Records, func(l *store.License) bool { return l.LicenseID == SampleLicenseID })
+	list.Records = slices.DeleteFunc(list.Records, func(l *model.License) bool { return l.LicenseID == SampleLicenseID })
 	if len(list.Records) == 0 {
 		return nil
 	}
@@ -77,13 +78,13 @@ func countOf[T any](list store.List[T]) string {
 }
 
 // checkEndpoints returns the tally of the newest verified signature.
-func (e *exam) checkEndpoints(summary *store.Summary) (newest store.Tally) {
+func (e *exam) checkEndpoints(tallies model.Tallies) (newest model.Tally) {
 	for _, name := range slices.Sorted(maps.Keys(e.config.Endpoints)) {
 		if e.config.Endpoints[name].Source != e.name {
 			continue
 		}
-		verified := summary.Latest(store.TallySecret, name)
-		rejected := summary.Latest(store.TallyRejection, name, attention.SignatureMissing, attention.SignatureGarbled, attention.SignatureWrong)
+		verified := tallies.Latest(model.TallySecret, name)
+		rejected := tallies.Latest(model.TallyRejection, name, attention.SignatureMissing, attention.SignatureGarbled, attention.SignatureWrong)
 		// Anyone can cause a rejection, so it proves no fault of ours.
 		if rejected.LastAt > verified.LastAt {
 			e.add(Warning, "endpoint", "%s rejected its latest delivery (%s, at %s); if the vendor sent it, check endpoints.%[1]s.secret, and that no proxy alters bodies or drops headers",
@@ -98,8 +99,8 @@ func (e *exam) checkEndpoints(summary *store.Summary) (newest store.Tally) {
 
 // checkQuarantine examines one held body for each event name, because the vendor
 // need not lay them all out like the latest.
-func (e *exam) checkQuarantine(ctx context.Context, db *store.Store, reason string) error {
-	list, err := db.ListQuarantine(ctx, store.QuarantineFilter{Source: e.name, State: store.EntryOpen, Reason: reason}, store.Page{Size: entriesListed})
+func (e *exam) checkQuarantine(ctx context.Context, db *store.Store, reason model.Verdict) error {
+	list, err := db.ListQuarantine(ctx, model.QuarantineFilter{Source: e.name, State: model.EntryOpen, Reason: reason}, store.Page{Size: entriesListed})
 	if err != nil || len(list.Records) == 0 {
 		return err
 	}
@@ -110,7 +111,7 @@ func (e *exam) checkQuarantine(ctx context.Context, db *store.Store, reason stri
 		}
 		seen[entry.Type] = true
 		body, err := db.EntryBody(ctx, actor, entry.ID)
-		if errors.Is(err, store.ErrNotFound) {
+		if errors.Is(err, model.ErrNotFound) {
 			continue // its body has been purged or erased
 		} else if err != nil {
 			return err

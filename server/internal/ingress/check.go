@@ -10,13 +10,14 @@ import (
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/server/internal/kdpika"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // Recheck is the check for a release: a delivery's, without freshness and headers.
 func Recheck(cfg *config.Config) store.Check {
-	return func(source string, body []byte) *store.Delivery {
+	return func(source string, body []byte) *model.Delivery {
 		if cfg.Sources[source] == nil {
-			return &store.Delivery{Source: source, Reason: store.EnvironmentMismatch, Detail: "its source is no longer configured"}
+			return &model.Delivery{Source: source, Reason: model.EnvironmentMismatch, Detail: "its source is no longer configured"}
 		}
 		return check(cfg, source, body, nil)
 	}
@@ -31,29 +32,34 @@ type request struct {
 
 // check reads an authentic body and names the first check that it fails. The store makes the last two
 // decisions, because a known event ID comes before a missing license ID.
-func check(cfg *config.Config, name string, body []byte, r *request) *store.Delivery {
+func check(cfg *config.Config, name string, body []byte, r *request) *model.Delivery {
 	source := cfg.Sources[name]
 	hash := sha256.Sum256(body)
 	e, malformed := kdpika.ParseEnvelope(body, source.Assumptions, cfg.Limits.JSONDepth)
-	d := &store.Delivery{Source: name, Body: body, Hash: hash[:], EventID: e.ID, Type: e.Type, LicenseID: e.LicenseID, Denying: source.Denying(e.Type)}
+	d := &model.Delivery{
+		Source: name, Body: body, Hash: hash[:], EventID: e.ID, Type: e.Type, LicenseID: e.LicenseID,
+		Denying: source.Denying(e.Type), Routine: source.Routine(e.Type),
+	}
 	switch {
 	case r != nil && r.offset.Abs() > cfg.Limits.TimestampTolerance:
-		d.Reason, d.ClockOffset = store.StaleTimestamp, int64(r.offset/time.Second)
+		d.Reason, d.ClockOffset = model.StaleTimestamp, int64(r.offset/time.Second)
 		d.Detail = fmt.Sprintf("our clock minus the signature's time was %s, and %s either way is allowed", r.offset, cfg.Limits.TimestampTolerance)
 	case malformed != nil:
-		d.Reason, d.Detail = store.Malformed, malformed.Error()
+		d.Reason, d.Detail = model.Malformed, malformed.Error()
 	case r != nil && r.header.Get(kdpika.HeaderEventID) != e.ID:
-		d.Reason, d.Detail = store.HeaderMismatch, headerDetail(r.header, "X-LMP-Event-ID", "id")
+		d.Reason, d.Detail = model.HeaderMismatch, headerDetail(r.header, "X-LMP-Event-ID", "id")
 	case r != nil && r.header.Get(kdpika.HeaderEvent) != e.Type:
-		d.Reason, d.Detail = store.HeaderMismatch, headerDetail(r.header, "X-LMP-Event", "event")
+		d.Reason, d.Detail = model.HeaderMismatch, headerDetail(r.header, "X-LMP-Event", "event")
 	case e.EnvironmentPath == "":
-		d.Reason, d.Detail = store.EnvironmentMismatch, notAt("environment", "environment_paths", source.EnvironmentPaths)
+		d.Reason, d.Detail = model.EnvironmentMismatch, notAt("environment", "environment_paths", source.EnvironmentPaths)
 	case e.Environment == "":
-		d.Reason, d.Detail = store.EnvironmentMismatch, "the value at "+e.EnvironmentPath+" is neither live nor sandbox"
+		d.Reason, d.Detail = model.EnvironmentMismatch, "the value at "+e.EnvironmentPath+" is neither live nor sandbox"
 	case e.Environment != source.Environment:
-		d.Reason, d.Detail = store.EnvironmentMismatch, fmt.Sprintf("it is a %s event, and source %s is %s", e.Environment, name, source.Environment)
+		d.Reason, d.Detail = model.EnvironmentMismatch, fmt.Sprintf("it is a %s event, and source %s is %s", e.Environment, name, source.Environment)
+	case e.LicenseIDFault != "" && kdpika.IsLicenseEvent(e.Type):
+		d.Reason, d.Detail = model.NoLicenseID, "its license ID "+e.LicenseIDFault
 	case e.LicenseID == "" && kdpika.IsLicenseEvent(e.Type):
-		d.Reason, d.Detail = store.NoLicenseID, notAt("license ID", "license_id_paths", source.LicenseIDPaths)
+		d.Reason, d.Detail = model.NoLicenseID, notAt("license ID", "license_id_paths", source.LicenseIDPaths)
 	}
 	return d
 }

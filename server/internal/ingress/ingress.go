@@ -24,6 +24,7 @@ import (
 	"github.com/licensehook/licensehook/server/internal/kdpika"
 	"github.com/licensehook/licensehook/server/internal/metrics"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // Handler serves webhooks, /healthz and /readyz, and nothing else. It never redirects.
@@ -68,7 +69,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case isWebhook && endpoint != nil:
 		reply(w, h.deliver(w, r, cfg, name, endpoint))
 	case r.Method == http.MethodPost:
-		tally := store.Tally{Kind: store.TallyRejection, Detail: attention.NoSuchEndpoint, LastText: r.URL.EscapedPath()}
+		tally := model.Tally{Kind: model.TallyRejection, Detail: attention.NoSuchEndpoint, LastText: r.URL.EscapedPath()}
 		tally.LastText = tally.LastText[:min(len(tally.LastText), 100)]
 		h.reject(r, "", tally)
 		reply(w, http.StatusNotFound)
@@ -98,21 +99,21 @@ var (
 		kdpika.ErrSignatureGarbled: attention.SignatureGarbled,
 		kdpika.ErrSignatureWrong:   attention.SignatureWrong,
 	}
-	statuses = map[store.Verdict]int{
-		store.Accepted:            http.StatusNoContent,
-		store.Duplicate:           http.StatusNoContent,
-		store.Conflict:            http.StatusAccepted,
-		store.NoLicenseID:         http.StatusAccepted,
-		store.StaleTimestamp:      http.StatusUnauthorized,
-		store.HeaderMismatch:      http.StatusBadRequest,
-		store.EnvironmentMismatch: http.StatusBadRequest,
-		store.Malformed:           http.StatusBadRequest,
+	statuses = map[model.Verdict]int{
+		model.Accepted:            http.StatusNoContent,
+		model.Duplicate:           http.StatusNoContent,
+		model.Conflict:            http.StatusAccepted,
+		model.NoLicenseID:         http.StatusAccepted,
+		model.StaleTimestamp:      http.StatusUnauthorized,
+		model.HeaderMismatch:      http.StatusBadRequest,
+		model.EnvironmentMismatch: http.StatusBadRequest,
+		model.Malformed:           http.StatusBadRequest,
 	}
 )
 
 func (h *Handler) deliver(w http.ResponseWriter, r *http.Request, cfg *config.Config, name string, endpoint *config.Endpoint) (status int) {
 	reject := func(cause string, status int) int {
-		h.reject(r, endpoint.Source, store.Tally{Kind: store.TallyRejection, Subject: name, Detail: cause})
+		h.reject(r, endpoint.Source, model.Tally{Kind: model.TallyRejection, Subject: name, Detail: cause})
 		return status
 	}
 	if r.Method != http.MethodPost {
@@ -141,7 +142,7 @@ func (h *Handler) deliver(w http.ResponseWriter, r *http.Request, cfg *config.Co
 		return reject(signatureCauses[err], http.StatusUnauthorized)
 	}
 	offset := kdpika.ClockOffset(signedAt, arrived)
-	h.store.Tally(store.Tally{Kind: store.TallySecret, Subject: name, Detail: h.fingerprint(endpoint.Secrets[which]), LastValue: int64(offset / time.Second)})
+	h.store.Tally(model.Tally{Kind: model.TallySecret, Subject: name, Detail: h.fingerprint(endpoint.Secrets[which]), LastValue: int64(offset / time.Second)})
 	d := check(cfg, endpoint.Source, body, &request{r.Header, offset})
 	d.Endpoint = name
 
@@ -154,20 +155,20 @@ func (h *Handler) deliver(w http.ResponseWriter, r *http.Request, cfg *config.Co
 		h.warn("a delivery could not be stored", "endpoint", name, "event_id", d.EventID, "error", err)
 		return reject(attention.Unavailable, http.StatusServiceUnavailable)
 	}
-	h.metrics.Deliveries.WithLabelValues(name, verdict).Inc()
+	h.metrics.Deliveries.WithLabelValues(name, string(verdict)).Inc()
 	if status = statuses[verdict]; status == http.StatusNoContent {
-		h.store.Observe(d.Source, verdict, 0)
+		h.store.Observe(d.Source, model.Metric(verdict), 0)
 		if h.log.Enabled(ctx, slog.LevelDebug) {
 			h.log.Debug("delivery", "endpoint", name, "verdict", verdict, "event_id", d.EventID)
 		}
 	} else {
-		h.store.Observe(d.Source, store.MetricQuarantined, 0)
+		h.store.Observe(d.Source, model.MetricQuarantined, 0)
 		h.warn("a delivery was quarantined", "endpoint", name, "reason", verdict, "event_id", d.EventID)
 	}
 	return status
 }
 
-func (h *Handler) reject(r *http.Request, source string, t store.Tally) {
+func (h *Handler) reject(r *http.Request, source string, t model.Tally) {
 	h.store.Tally(t)
 	if r.Header.Get(kdpika.HeaderSignature) != "" || r.Header.Get(kdpika.HeaderEventID) != "" {
 		again := t
@@ -176,10 +177,10 @@ func (h *Handler) reject(r *http.Request, source string, t store.Tally) {
 	}
 	h.metrics.Deliveries.WithLabelValues(t.Subject, t.Detail).Inc()
 	if t.Detail == attention.Unavailable {
-		h.store.Observe(source, store.MetricUnavailable, 0)
+		h.store.Observe(source, model.MetricUnavailable, 0)
 		return
 	}
-	h.store.Observe(source, store.MetricRejected, 0)
+	h.store.Observe(source, model.MetricRejected, 0)
 	h.warn("a delivery was rejected", "endpoint", t.Subject, "cause", t.Detail)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // Jobs runs under one configuration. A reload stops Run and starts it again.
@@ -60,7 +61,7 @@ func (j *Jobs) Run(ctx context.Context, cfg *config.Config) {
 
 func (j *Jobs) report(ctx context.Context, name string, err error) {
 	// The store logs its own failure, once.
-	if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrUnavailable) {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, model.ErrUnavailable) {
 		j.Log.Warn("a job failed", "job", name, "error", err)
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/licensehook/licensehook/server/internal/attention"
 	"github.com/licensehook/licensehook/server/internal/config"
-	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // notify announces each new piece of trouble once, and its end.
@@ -46,7 +46,7 @@ func (j *Jobs) compare(ctx context.Context, cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
-	tell := func(text string, n store.Notice) {
+	tell := func(text string, n model.Notice) {
 		if err == nil && text != "" {
 			err = post(ctx, cfg.NotifyURL, text)
 		}
@@ -57,8 +57,8 @@ func (j *Jobs) compare(ctx context.Context, cfg *config.Config) error {
 	// If this job's own failure gets through, it is over.
 	items := slices.DeleteFunc(attention.Find(cfg, sum, nil), func(i attention.Item) bool { return i.Kind == attention.JobFailing && i.Subject == "notify" })
 	for _, item := range items {
-		notice := store.Notice{Name: item.Name(), Title: item.Title}
-		if i := slices.IndexFunc(told, func(n *store.Notice) bool { return n.Name == notice.Name }); i < 0 {
+		notice := model.Notice{Name: item.Name(), Title: item.Title}
+		if i := slices.IndexFunc(told, func(n *model.Notice) bool { return n.Name == notice.Name }); i < 0 {
 			tell(announced(item, cfg), notice)
 		} else if told[i].GoneSince != 0 {
 			tell("", notice)
@@ -69,9 +69,9 @@ func (j *Jobs) compare(ctx context.Context, cfg *config.Config) error {
 		case slices.ContainsFunc(items, func(i attention.Item) bool { return i.Name() == n.Name }):
 		case n.GoneSince == 0:
 			// Trouble that comes and goes is over only when it stays away for a second look.
-			tell("", store.Notice{Name: n.Name, Title: n.Title, GoneSince: sum.Now})
+			tell("", model.Notice{Name: n.Name, Title: n.Title, GoneSince: sum.Now})
 		default:
-			tell(recovered(n.Title), store.Notice{Name: n.Name})
+			tell(recovered(n.Title), model.Notice{Name: n.Name})
 		}
 	}
 	return err

@@ -46,6 +46,11 @@ type Assumptions struct {
 
 	// DenyingEvents announce that a license no longer grants access.
 	DenyingEvents []string `yaml:"denying_events"`
+	// RoutineEvents are about a license that was sold earlier, so one that is new to us is no purchase.
+	RoutineEvents []string `yaml:"routine_events"`
+
+	// EntitlementFields are further paths in the license object that workers are given, and whose change is a change.
+	EntitlementFields []string `yaml:"entitlement_fields"`
 }
 
 // DefaultAssumptions are our best guesses.
@@ -59,12 +64,23 @@ func DefaultAssumptions() Assumptions {
 		LicenseObjectPaths: []string{"license.payload", "license"},
 		LicenseIDFields:    []string{"license_id", "id"},
 		DenyingEvents:      []string{"license.revoked", "license.suspended", "license.expired", "license.cancelled"},
+		RoutineEvents:      []string{"license.renewed"},
+		// What was bought. A running balance such as credit_balance would make a new version at every use.
+		EntitlementFields: []string{
+			"application_access", "floating.max_concurrent_sessions", "max_activations", "min_version", "max_version",
+			"metered", "total_allocated", "plan_details",
+		},
 	}
 }
 
 // Denying reports whether an event of this type announces a loss of access.
 func (a Assumptions) Denying(eventType string) bool {
 	return slices.Contains(a.DenyingEvents, eventType)
+}
+
+// Routine reports whether an event of this type can wait behind a purchase.
+func (a Assumptions) Routine(eventType string) bool {
+	return slices.Contains(a.RoutineEvents, eventType)
 }
 
 // IsLicenseEvent reports whether an event of this type must name a license.

@@ -9,10 +9,9 @@ import (
 	"net/url"
 	"strings"
 	"time"
-)
 
-// DefaultTimeout is the time allowed for one get license, its body included.
-const DefaultTimeout = 15 * time.Second
+	"github.com/licensehook/licensehook/store/model"
+)
 
 // idleConnections lets this many concurrent callers each reuse a connection.
 const idleConnections = 32
@@ -23,7 +22,7 @@ type ClientOptions struct {
 	APIKey string
 	// Environment is Live or Sandbox. A reply about the other one is an error.
 	Environment string
-	// Timeout is DefaultTimeout if zero.
+	// Timeout is the time allowed for one call, its body included. Zero is the default.
 	Timeout     time.Duration
 	Assumptions Assumptions
 }
@@ -38,7 +37,7 @@ type Client struct {
 // NewClient opens no connection yet.
 func NewClient(options ClientOptions) *Client {
 	return &Client{options: options, http: &http.Client{
-		Timeout: cmp.Or(options.Timeout, DefaultTimeout),
+		Timeout: cmp.Or(options.Timeout, model.DefaultSource.FetchTimeout),
 		// A redirect could take the API key to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // Envelope is all that we read from an event's body.
@@ -17,6 +19,8 @@ type Envelope struct {
 	RawEnvironment string
 	// LicenseID is "" if no configured path holds a usable one.
 	LicenseID string
+	// LicenseIDFault then says what is wrong with the text at the first of them that has any.
+	LicenseIDFault string
 
 	// EnvironmentPath and LicenseIDPath are the paths that matched, or "".
 	EnvironmentPath string
@@ -53,6 +57,9 @@ func ParseEnvelope(body []byte, a Assumptions, maxDepth int) (Envelope, error) {
 	e.RawEnvironment = displayText(environment, 64)
 	e.Environment = NormalizeEnvironment(e.RawEnvironment)
 	e.LicenseID, e.LicenseIDPath = firstID(root, a.LicenseIDPaths)
+	if text, path := firstPresent(root, a.LicenseIDPaths); e.LicenseID == "" && model.IDFault(text.Str) != "" {
+		e.LicenseIDFault = "at " + path + " " + model.IDFault(text.Str)
+	}
 	return e, nil
 }
 

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	"github.com/licensehook/licensehook/store/model"
 )
 
 func event(rest string) string { return `{"id":"evt_1","event":"license.created"` + rest + `}` }
@@ -31,6 +33,7 @@ var readableEvents = []struct{ name, rest, environment, raw, license string }{
 	{"longest ID", `,"license_id":"` + strings.Repeat("x", 256) + `"`, "", "", strings.Repeat("x", 256)},
 	{"ID too long", `,"license_id":"` + strings.Repeat("x", 257) + `"`, "", "", ""},
 	{"ID with a control character", `,"license_id":"lic\n1"`, "", "", ""},
+	{"ID with a space at its end", `,"license_id":"lic_1 "`, "", "", ""},
 	{"nested id and event", `,"data":{"id":1,"event":2}`, "", "", ""},
 	{"deepest", `,"data":` + nested(63), "", "", ""},
 	{"brackets in text", `,"note":"\"` + strings.Repeat("[", 100) + `\\"`, "", "", ""},
@@ -42,7 +45,7 @@ func TestParseEnvelope(t *testing.T) {
 		body := []byte(" " + event(c.rest) + "\n")
 		got, err := ParseEnvelope(body, DefaultAssumptions(), 64)
 		clear(body) // the result must not share its memory
-		got.EnvironmentPath, got.LicenseIDPath = "", ""
+		got.EnvironmentPath, got.LicenseIDPath, got.LicenseIDFault = "", "", ""
 		want := Envelope{ID: "evt_1", Type: "license.created", Environment: c.environment, RawEnvironment: c.raw, LicenseID: c.license}
 		if err != nil || got != want {
 			t.Errorf("%s: got %+v, %v; want %+v", c.name, got, err, want)
@@ -63,11 +66,11 @@ var malformedEvents = []struct{ body, want string }{
 	{`{"id":1,"event":"e"}`, `the body's "id" is not a string`},
 	{`{"id":"evt_1","event":null}`, `the body's "event" is not a string`},
 	{`{"id":"","event":"e"}`, `the body's "id" is empty`},
-	{`{"id":"` + strings.Repeat("x", 257) + `","event":"e"}`, `the body's "id" is longer than 256 bytes`},
+	{`{"id":"` + strings.Repeat("x", 257) + `","event":"e"}`, `the body's "id" is 257 bytes long, and the limit is 256`},
 	{"{\"id\":\"evt_\xff\",\"event\":\"e\"}", `the body's "id" is not valid UTF-8`},
 	{`{"id":"evt_\ud800","event":"e"}`, `the body's "id" is not valid UTF-8`},
-	{`{"id":"evt_\u0000","event":"e"}`, `the body's "id" contains a control character`},
-	{`{"id":"evt_1","event":"\u001b[2J"}`, `the body's "event" contains a control character`},
+	{`{"id":"evt_\u0000","event":"e"}`, `the body's "id" holds a control character`},
+	{`{"id":"evt_1","event":"\u001b[2J"}`, `the body's "event" holds a control character`},
 	{event(`,"id":"evt_2"`), `the body's "id" appears more than once`},
 	{event(`,"\u0065vent":"license.revoked"`), `the body's "event" appears more than once`},
 }
@@ -87,7 +90,8 @@ func TestParseEnvelopeNamesTheCause(t *testing.T) {
 }
 
 func TestEnvelopeSurvivesEncoding(t *testing.T) {
-	name := rapid.StringOfN(rapid.RuneFrom(nil, unicode.L, unicode.N, unicode.P, unicode.Sm, unicode.Z), 1, 60, MaxIDBytes)
+	name := rapid.StringOfN(rapid.RuneFrom(nil, unicode.L, unicode.N, unicode.P, unicode.Sm, unicode.Z), 1, 60, model.MaxIDBytes).
+		Filter(func(id string) bool { return id == strings.TrimSpace(id) })
 	rapid.Check(t, func(t *rapid.T) {
 		id, eventType, license := name.Draw(t, "id"), name.Draw(t, "event"), name.Draw(t, "license")
 		body, _ := json.MarshalIndent(map[string]any{
@@ -154,7 +158,7 @@ func FuzzParseEnvelope(f *testing.F) {
 		if !json.Valid(body) || decoder.Decode(&fields) != nil || fields["id"] != e.ID || fields["event"] != e.Type {
 			t.Fatalf("we read %+v, encoding/json %v", e, fields)
 		}
-		if !storable(e.ID, e.Type, e.LicenseID, e.RawEnvironment) || max(len(e.ID), len(e.Type), len(e.LicenseID), len(e.RawEnvironment)) > MaxIDBytes {
+		if !storable(e.ID, e.Type, e.LicenseID, e.RawEnvironment) || max(len(e.ID), len(e.Type), len(e.LicenseID), len(e.RawEnvironment)) > model.MaxIDBytes {
 			t.Fatalf("unsafe text in %+v", e)
 		}
 	})

@@ -29,6 +29,8 @@ const (
 // Error is a failed get license.
 type Error struct {
 	Kind Kind
+	// AnyLicense marks a failure that cannot be about the one license, such as a wrong key or a refused connection.
+	AnyLicense bool
 	// RetryAfter is the wait that the vendor asked for, or 0. The caller caps it.
 	RetryAfter time.Duration
 	// Message names the cause and the setting to look at. It holds no API key
@@ -69,7 +71,7 @@ func statusError(status int, body []byte) *Error {
 	case status == http.StatusTooManyRequests, code == codeRateLimited:
 		return rateLimited()
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return &Error{Kind: KindUnauthorized, Message: answered + ", refusing the API key; check api_key, then auth_header and auth_scheme"}
+		return &Error{Kind: KindUnauthorized, AnyLicense: status == http.StatusUnauthorized, Message: answered + ", refusing the API key; check api_key, then auth_header and auth_scheme"}
 	case status == http.StatusNotFound:
 		return &Error{Kind: KindNotFound, Message: answered + ": it does not know the license yet, or api_url or get_license_path is wrong"}
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout:
@@ -104,7 +106,9 @@ func transportError(err error) *Error {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		message = "the connection closed before the reply was complete; if this lasts, check api_url"
 	}
-	return &Error{Kind: KindUnavailable, Message: message}
+	// These fail before the vendor has seen which license is asked for.
+	unreached := lookup != nil || certificate != nil || errors.As(err, &operation) && operation.Op == "dial"
+	return &Error{Kind: KindUnavailable, Message: message, AnyLicense: unreached}
 }
 
 // retryAfter reads seconds or a date. A date is measured on the vendor's own

@@ -4,15 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 	"unsafe"
 
 	"github.com/tidwall/gjson"
-)
 
-// MaxIDBytes is the longest event ID, event name or license ID.
-const MaxIDBytes = 256
+	"github.com/licensehook/licensehook/store/model"
+)
 
 // parseObject checks a document and returns it without a copy, so every string
 // taken from the result must be cloned before it is handed out.
@@ -61,16 +58,8 @@ func nameFault(value gjson.Result) string {
 		return "is not a string"
 	case value.Str == "":
 		return "is empty"
-	case len(value.Str) > MaxIDBytes:
-		return fmt.Sprintf("is longer than %d bytes", MaxIDBytes)
-	// Invalid bytes and unpaired surrogate escapes both read as RuneError. Let
-	// through, they would make two different IDs equal.
-	case strings.ContainsRune(value.Str, utf8.RuneError):
-		return "is not valid UTF-8"
-	case strings.ContainsFunc(value.Str, unicode.IsControl):
-		return "contains a control character"
 	}
-	return ""
+	return model.IDFault(value.Str)
 }
 
 // IDText returns a copy of a value that can serve as an ID, or "". A number

@@ -3,6 +3,7 @@ package kdpika
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,7 +45,9 @@ type License struct {
 	MaxDevices *int64
 	// Features is compact JSON with sorted keys, "{}" if there are none or they pass a limit.
 	Features string
-	Customer Customer
+	// Entitlements is the same for the entitlement fields that are present, by their paths, or "" if none is.
+	Entitlements string
+	Customer     Customer
 }
 
 // Customer is who the vendor says holds a license.
@@ -83,7 +86,7 @@ func ParseLicense(body []byte, a Assumptions, id, environment string) (License, 
 			return License{}, badReply("the reply is about another environment than %s; check api_key and environment", environment)
 		}
 	}
-	return readLicense(object)
+	return readLicense(object, a)
 }
 
 // LocateLicense says where ParseLicense would look in a reply: the path of the
@@ -105,7 +108,7 @@ func firstObject(in gjson.Result, paths []string) (gjson.Result, string) {
 }
 
 // readLicense fails only on a field that decides access. Failing on another could hide a revocation.
-func readLicense(object gjson.Result) (License, error) {
+func readLicense(object gjson.Result, a Assumptions) (License, error) {
 	status := object.Get("status")
 	if fault := nameFault(status); fault != "" {
 		return License{}, badReply("the license's status %s; check license_object_paths", fault)
@@ -114,10 +117,11 @@ func readLicense(object gjson.Result) (License, error) {
 		return License{}, badReply("the license's expires_at is missing, and only null means lifetime; check license_object_paths")
 	}
 	l := License{
-		Status:    strings.Clone(strings.ToLower(status.Str)),
-		ProductID: displayText(object.Get("product_id"), maxTextBytes),
-		Plan:      displayText(object.Get("plan"), maxTextBytes),
-		Features:  readFeatures(object.Get("features")),
+		Status:       strings.Clone(strings.ToLower(status.Str)),
+		ProductID:    displayText(object.Get("product_id"), maxTextBytes),
+		Plan:         displayText(object.Get("plan"), maxTextBytes),
+		Features:     readFeatures(object.Get("features")),
+		Entitlements: readEntitlements(object, a.EntitlementFields),
 		Customer: Customer{
 			ID:    displayText(object.Get("customer.id"), maxTextBytes),
 			Name:  displayText(object.Get("customer.name"), maxTextBytes),
@@ -154,26 +158,47 @@ func readTime(object gjson.Result, key string) (time.Time, error) {
 	return t.UTC().Truncate(time.Microsecond), nil
 }
 
-// readFeatures gives equal features equal text, so that a reply with its keys in
-// another order is not taken for a change.
 func readFeatures(value gjson.Result) string {
-	const none = "{}"
-	if value.Type == gjson.Null || deeperThan([]byte(value.Raw), MaxFeaturesDepth) {
-		return none
+	if text := sortedJSON(value); text != "" && text != "[]" {
+		return text
 	}
-	var features any
+	return "{}"
+}
+
+// readEntitlements leaves out a field that passes a limit, and any that would take all of them past one.
+func readEntitlements(object gjson.Result, paths []string) string {
+	var fields []string
+	size := 0
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+		key, _ := json.Marshal(path) // a string always encodes
+		if value := sortedJSON(object.Get(path)); value != "" && size+len(value) <= MaxFeaturesBytes {
+			fields, size = append(fields, string(key)+":"+value), size+len(value)
+		}
+	}
+	if len(fields) == 0 {
+		return ""
+	}
+	return "{" + strings.Join(fields, ",") + "}"
+}
+
+// sortedJSON gives equal values equal text, so that a reply with its keys in another
+// order is not taken for a change. It is "" for null, and for a value that passes a limit.
+func sortedJSON(value gjson.Result) string {
+	if value.Type == gjson.Null || deeperThan([]byte(value.Raw), MaxFeaturesDepth) {
+		return ""
+	}
+	var decoded any
 	var out strings.Builder
 	decoder, encoder := json.NewDecoder(strings.NewReader(value.Raw)), json.NewEncoder(&out)
 	decoder.UseNumber()
 	encoder.SetEscapeHTML(false)
-	if decoder.Decode(&features) != nil || encoder.Encode(features) != nil {
-		return none
+	if decoder.Decode(&decoded) != nil || encoder.Encode(decoded) != nil {
+		return ""
 	}
-	text := strings.TrimSpace(out.String())
-	if text == "[]" || len(text) > MaxFeaturesBytes {
-		return none
+	if text := strings.TrimSpace(out.String()); len(text) <= MaxFeaturesBytes {
+		return text
 	}
-	return text
+	return ""
 }
 
 func badReply(format string, args ...any) *Error {

@@ -15,6 +15,7 @@ import (
 	"github.com/licensehook/licensehook/server/internal/attention"
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // Metrics holds one server's counters.
@@ -76,28 +77,30 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	for _, source := range sum.Sources {
 		labels := prometheus.Labels{"source": source.Name}
-		count := func(name, help, kind string, states ...string) {
-			gauge(name, help, float64(sum.Counts.Where(kind, source.Name, "", states...).Sum()), labels)
-		}
-		count("events", "Events stored.", store.CountEvents)
-		count("quarantine_open", "Open quarantine entries.", store.CountQuarantine, store.EntryOpen)
-		count("operations_uncertain", "Operations that wait for a resolution.", store.CountOperations, store.Uncertain)
-		count("licenses", "Licenses known.", store.CountLicenses, store.AnyLicense)
-		count("licenses_unmapped", "Licenses with events and no mapping.", store.CountLicenses, store.Unmapped)
-		count("licenses_failing", "Licenses whose last fetch failed.", store.CountLicenses, store.Failing)
+		count := func(name, help string, n int64) { gauge(name, help, float64(n), labels) }
+		counts := sum.Counts
+		count("events", "Events stored.", counts.Of(model.CountEvents, source.Name, "").Sum())
+		count("quarantine_open", "Open quarantine entries.", counts.OpenEntries(source.Name).Sum())
+		count("operations_uncertain", "Operations that wait for a resolution.", counts.UncertainOperations(source.Name))
+		count("licenses", "Licenses known.", counts.Licenses(source.Name, model.AnyLicense))
+		count("licenses_unmapped", "Licenses with events or a fetched state, and no mapping.", counts.Licenses(source.Name, model.Unmapped))
+		count("licenses_failing", "Licenses whose last fetch failed.", counts.Licenses(source.Name, model.Failing))
+		count("licenses_missing", "Licenses that the vendor does not know.", counts.Licenses(source.Name, model.Missing))
+		count("fetches_awaited", "Licenses for whose fetch a person or some work is waiting.", source.AwaitedFetches)
+		gauge("fetch_wait_seconds", "About how long until the last of those has been fetched.", source.FetchWait.Seconds(), labels)
 		gauge("last_fetch_timestamp_seconds", "When a fetch last succeeded.", float64(source.LastFetchAt)/1e6, labels)
 	}
 	for _, queue := range sum.Queues {
-		for _, state := range []string{store.Waiting, store.Ready, store.Leased, store.Dead} {
-			n := sum.Counts.Where(store.CountWork, "", queue.Name, store.StatesOf(state)...).Sum()
-			gauge("work_items", "Unfinished and dead work items.", float64(n), prometheus.Labels{"queue": queue.Name, "state": state})
+		for _, state := range []model.ItemState{model.Waiting, model.Ready, model.Leased, model.Dead} {
+			n := sum.Counts.Work("", queue.Name, model.StatesOf(state)...)
+			gauge("work_items", "Unfinished and dead work items.", float64(n), prometheus.Labels{"queue": queue.Name, "state": string(state)})
 		}
 		labels := prometheus.Labels{"queue": queue.Name}
 		gauge("queue_paused", "1 while the queue is paused.", number[queue.Paused], labels)
 		gauge("oldest_ready_seconds", "Age of the oldest ready item.", number[queue.OldestReadyAt != 0]*float64(sum.Now-queue.OldestReadyAt)/1e6, labels)
 	}
 	for name := range g.config().Endpoints {
-		last, labels := sum.Latest(store.TallySecret, name), prometheus.Labels{"endpoint": name}
+		last, labels := sum.Tallies.Latest(model.TallySecret, name), prometheus.Labels{"endpoint": name}
 		gauge("last_delivery_timestamp_seconds", "When an authentic delivery last came.", float64(last.LastAt)/1e6, labels)
 		gauge("clock_offset_seconds", "Our clock minus that delivery's signature time.", float64(last.LastValue), labels)
 	}

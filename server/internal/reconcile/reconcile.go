@@ -5,7 +5,9 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/licensehook/licensehook/server/internal/kdpika"
 	"github.com/licensehook/licensehook/server/internal/metrics"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 const (
@@ -31,6 +34,8 @@ type reconciler struct {
 	metrics  *metrics.Metrics
 	log      *slog.Logger
 	warnings rate.Sometimes
+	// entitlementList lets the store tell a change of that setting from a change at the vendor.
+	entitlementList int64
 }
 
 // Run fetches one source's licenses until ctx ends, and hands back the fetches that this cuts short.
@@ -38,8 +43,10 @@ func Run(ctx context.Context, st *store.Store, name string, source *config.Sourc
 	r := &reconciler{
 		store: st, source: name, vendor: kdpika.NewClient(source.ClientOptions()), metrics: m,
 		log: log.With("source", name), warnings: rate.Sometimes{First: 5, Interval: 10 * time.Second},
+		entitlementList: int64(crc32.ChecksumIEEE([]byte(strings.Join(source.EntitlementFields, " ")))),
 	}
 	defer r.vendor.Close()
+	defer st.Report("fetches of "+name, nil)
 	var fetching sync.WaitGroup
 	defer fetching.Wait()
 	ended, inFlight := make(chan struct{}, maxInFlight), 0
@@ -49,6 +56,9 @@ func Run(ctx context.Context, st *store.Store, name string, source *config.Sourc
 			inFlight--
 		}
 		claim, err := st.ClaimFetches(ctx, name, maxInFlight-inFlight)
+		if ctx.Err() == nil {
+			st.Report("fetches of "+name, err)
+		}
 		if err != nil {
 			claim.Pause = time.Second
 		}
@@ -74,23 +84,23 @@ func sleep(ctx context.Context, until <-chan time.Time, wake <-chan struct{}) {
 	}
 }
 
-func (r *reconciler) fetch(ctx context.Context, f store.Fetch) {
+func (r *reconciler) fetch(ctx context.Context, f model.Fetch) {
 	license, err := r.vendor.Get(ctx, f.ID)
 	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
 	defer cancel()
 	switch failure, failed := errors.AsType[*kdpika.Error](err); {
 	case err == nil:
 		r.metrics.Fetches.WithLabelValues(r.source, "ok").Inc()
-		err = r.store.FinishFetch(ending, f, state(license))
+		err = r.store.FinishFetch(ending, f, r.state(license))
 	case ctx.Err() != nil || !failed:
 		err = r.store.HandBackFetch(ending, f)
 	default:
 		r.metrics.Fetches.WithLabelValues(r.source, string(failure.Kind)).Inc()
 		r.warnings.Do(func() { r.log.Warn("a license could not be fetched", "license_id", f.ID, "error", failure.Message) })
-		err = r.store.FailFetch(ending, f, store.FetchError{
+		err = r.store.FailFetch(ending, f, model.FetchError{
 			Message:     failure.Message,
 			NotFound:    failure.Kind == kdpika.KindNotFound,
-			SourceWide:  failure.Kind == kdpika.KindUnauthorized || failure.Kind == kdpika.KindUnavailable,
+			SourceWide:  failure.AnyLicense,
 			RateLimited: failure.Kind == kdpika.KindRateLimited,
 			RetryAfter:  failure.RetryAfter,
 		})
@@ -102,10 +112,11 @@ func (r *reconciler) fetch(ctx context.Context, f store.Fetch) {
 	}
 }
 
-func state(l kdpika.License) store.VendorState {
-	s := store.VendorState{
+func (r *reconciler) state(l kdpika.License) model.VendorState {
+	s := model.VendorState{
 		Status: l.Status, StartsAt: micros(l.StartsAt), ExpiresAt: micros(l.ExpiresAt), ProductID: l.ProductID, Plan: l.Plan,
 		Features: l.Features, CustomerID: l.Customer.ID, CustomerName: l.Customer.Name, CustomerEmail: l.Customer.Email,
+		Entitlements: l.Entitlements, EntitlementList: r.entitlementList,
 	}
 	if l.MaxDevices != nil {
 		s.HasMaxDevices, s.MaxDevices = true, *l.MaxDevices
@@ -113,7 +124,7 @@ func state(l kdpika.License) store.VendorState {
 	return s
 }
 
-func micros(t time.Time) store.Time {
+func micros(t time.Time) model.Time {
 	if t.IsZero() {
 		return 0
 	}
@@ -121,5 +132,5 @@ func micros(t time.Time) store.Time {
 		// The first instant of 1970 is long past, and must not read as "never".
 		return 1
 	}
-	return t.UnixMicro()
+	return model.TimeOf(t)
 }

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file licensehook/v1/license.proto.
  */
 export const file_licensehook_v1_license: GenFile = /*@__PURE__*/
-  fileDesc("ChxsaWNlbnNlaG9vay92MS9saWNlbnNlLnByb3RvEg5saWNlbnNlaG9vay52MSLtBAoHTGljZW5zZRIOCgZzb3VyY2UYASABKAkSEgoKbGljZW5zZV9pZBgCIAEoCRIOCgZzdGF0dXMYAyABKAkSJgoGYWNjZXNzGAQgASgOMhYubGljZW5zZWhvb2sudjEuQWNjZXNzEg8KB3ZlcnNpb24YBSABKAMSDQoFc3RhbGUYBiABKAgSLQoJc3RhcnRzX2F0GAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIuCgpleHBpcmVzX2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBISCgpwcm9kdWN0X2lkGAkgASgJEgwKBHBsYW4YCiABKAkSGAoLbWF4X2RldmljZXMYCyABKANIAIgBARIVCg1mZWF0dXJlc19qc29uGAwgASgJEioKCGN1c3RvbWVyGA0gASgLMhgubGljZW5zZWhvb2sudjEuQ3VzdG9tZXISLgoKZmV0Y2hlZF9hdBgOIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoKbGFzdF9lcnJvchgPIAEoCRIxCg1mYWlsaW5nX3NpbmNlGBAgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIxCg1uZXh0X2ZldGNoX2F0GBEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIOCgZtYXBwZWQYEiABKAgSLgoKY3JlYXRlZF9hdBgTIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDgoGZXJhc2VkGBQgASgIQg4KDF9tYXhfZGV2aWNlcyIzCghDdXN0b21lchIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEg0KBWVtYWlsGAMgASgJIjcKEUdldExpY2Vuc2VSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRISCgpsaWNlbnNlX2lkGAIgASgJIoEBChNMaXN0TGljZW5zZXNSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRIzCgljb25kaXRpb24YAiABKA4yIC5saWNlbnNlaG9vay52MS5MaWNlbnNlQ29uZGl0aW9uEhEKCXBhZ2Vfc2l6ZRgDIAEoBRISCgpwYWdlX3Rva2VuGAQgASgJIloKFExpc3RMaWNlbnNlc1Jlc3BvbnNlEikKCGxpY2Vuc2VzGAEgAygLMhcubGljZW5zZWhvb2sudjEuTGljZW5zZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiNgoQUmVjb25jaWxlUmVxdWVzdBIOCgZzb3VyY2UYASABKAkSEgoKbGljZW5zZV9pZBgCIAEoCSIzChNSZWNvbmNpbGVBbGxSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRIMCgRub3RlGAIgASgJIrMBChFSZWNvbmNpbGVQcm9ncmVzcxIuCgpzdGFydGVkX2F0GAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIvCgtmaW5pc2hlZF9hdBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDQoFY2F1c2UYAyABKAkSDQoFdG90YWwYBCABKAMSDAoEZG9uZRgFIAEoAxIRCglub3RfZm91bmQYBiABKAMiRwoTRXJhc2VMaWNlbnNlUmVxdWVzdBIOCgZzb3VyY2UYASABKAkSEgoKbGljZW5zZV9pZBgCIAEoCRIMCgRub3RlGAMgASgJIiYKFEVyYXNlTGljZW5zZVJlc3BvbnNlEg4KBmJvZGllcxgBIAEoAypbCgZBY2Nlc3MSFgoSQUNDRVNTX1VOU1BFQ0lGSUVEEAASEgoOQUNDRVNTX0dSQU5URUQQARIRCg1BQ0NFU1NfREVOSUVEEAISEgoOQUNDRVNTX1VOS05PV04QAyqRAQoQTGljZW5zZUNvbmRpdGlvbhIhCh1MSUNFTlNFX0NPTkRJVElPTl9VTlNQRUNJRklFRBAAEh4KGkxJQ0VOU0VfQ09ORElUSU9OX1VOTUFQUEVEEAESGwoXTElDRU5TRV9DT05ESVRJT05fU1RBTEUQAhIdChlMSUNFTlNFX0NPTkRJVElPTl9GQUlMSU5HEAMysAMKDkxpY2Vuc2VTZXJ2aWNlEkgKCkdldExpY2Vuc2USIS5saWNlbnNlaG9vay52MS5HZXRMaWNlbnNlUmVxdWVzdBoXLmxpY2Vuc2Vob29rLnYxLkxpY2Vuc2USWQoMTGlzdExpY2Vuc2VzEiMubGljZW5zZWhvb2sudjEuTGlzdExpY2Vuc2VzUmVxdWVzdBokLmxpY2Vuc2Vob29rLnYxLkxpc3RMaWNlbnNlc1Jlc3BvbnNlEkYKCVJlY29uY2lsZRIgLmxpY2Vuc2Vob29rLnYxLlJlY29uY2lsZVJlcXVlc3QaFy5saWNlbnNlaG9vay52MS5MaWNlbnNlElYKDFJlY29uY2lsZUFsbBIjLmxpY2Vuc2Vob29rLnYxLlJlY29uY2lsZUFsbFJlcXVlc3QaIS5saWNlbnNlaG9vay52MS5SZWNvbmNpbGVQcm9ncmVzcxJZCgxFcmFzZUxpY2Vuc2USIy5saWNlbnNlaG9vay52MS5FcmFzZUxpY2Vuc2VSZXF1ZXN0GiQubGljZW5zZWhvb2sudjEuRXJhc2VMaWNlbnNlUmVzcG9uc2VCR1pFZ2l0aHViLmNvbS9saWNlbnNlaG9vay9saWNlbnNlaG9vay9wcm90by9saWNlbnNlaG9vay92MTtsaWNlbnNlaG9va3YxYgZwcm90bzM", [file_google_protobuf_timestamp]);
+  fileDesc("ChxsaWNlbnNlaG9vay92MS9saWNlbnNlLnByb3RvEg5saWNlbnNlaG9vay52MSKQBgoHTGljZW5zZRIOCgZzb3VyY2UYASABKAkSEgoKbGljZW5zZV9pZBgCIAEoCRIOCgZzdGF0dXMYAyABKAkSJgoGYWNjZXNzGAQgASgOMhYubGljZW5zZWhvb2sudjEuQWNjZXNzEg8KB3ZlcnNpb24YBSABKAMSDQoFc3RhbGUYBiABKAgSLQoJc3RhcnRzX2F0GAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIuCgpleHBpcmVzX2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBISCgpwcm9kdWN0X2lkGAkgASgJEgwKBHBsYW4YCiABKAkSGAoLbWF4X2RldmljZXMYCyABKANIAIgBARIVCg1mZWF0dXJlc19qc29uGAwgASgJEioKCGN1c3RvbWVyGA0gASgLMhgubGljZW5zZWhvb2sudjEuQ3VzdG9tZXISLgoKZmV0Y2hlZF9hdBgOIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoKbGFzdF9lcnJvchgPIAEoCRIxCg1mYWlsaW5nX3NpbmNlGBAgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIxCg1uZXh0X2ZldGNoX2F0GBEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIOCgZtYXBwZWQYEiABKAgSLgoKY3JlYXRlZF9hdBgTIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDgoGZXJhc2VkGBQgASgIEjEKEWxhc3Rfa25vd25fYWNjZXNzGBUgASgOMhYubGljZW5zZWhvb2sudjEuQWNjZXNzEhkKEWVudGl0bGVtZW50c19qc29uGBYgASgJEi4KCnJldGlyZWRfYXQYFyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg8KB21pc3NpbmcYGCABKAgSEgoKY2FuX3JldGlyZRgZIAEoCEIOCgxfbWF4X2RldmljZXMiMwoIQ3VzdG9tZXISCgoCaWQYASABKAkSDAoEbmFtZRgCIAEoCRINCgVlbWFpbBgDIAEoCSI3ChFHZXRMaWNlbnNlUmVxdWVzdBIOCgZzb3VyY2UYASABKAkSEgoKbGljZW5zZV9pZBgCIAEoCSKBAQoTTGlzdExpY2Vuc2VzUmVxdWVzdBIOCgZzb3VyY2UYASABKAkSMwoJY29uZGl0aW9uGAIgASgOMiAubGljZW5zZWhvb2sudjEuTGljZW5zZUNvbmRpdGlvbhIRCglwYWdlX3NpemUYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCSJaChRMaXN0TGljZW5zZXNSZXNwb25zZRIpCghsaWNlbnNlcxgBIAMoCzIXLmxpY2Vuc2Vob29rLnYxLkxpY2Vuc2USFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIjYKEFJlY29uY2lsZVJlcXVlc3QSDgoGc291cmNlGAEgASgJEhIKCmxpY2Vuc2VfaWQYAiABKAkiMwoTUmVjb25jaWxlQWxsUmVxdWVzdBIOCgZzb3VyY2UYASABKAkSDAoEbm90ZRgCIAEoCSLDAQoRUmVjb25jaWxlUHJvZ3Jlc3MSLgoKc3RhcnRlZF9hdBgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLwoLZmluaXNoZWRfYXQYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg0KBWNhdXNlGAMgASgJEg0KBXRvdGFsGAQgASgDEgwKBGRvbmUYBSABKAMSEQoJbm90X2ZvdW5kGAYgASgDEg4KBmZhaWxlZBgHIAEoAyJIChRSZXRpcmVMaWNlbnNlUmVxdWVzdBIOCgZzb3VyY2UYASABKAkSEgoKbGljZW5zZV9pZBgCIAEoCRIMCgRub3RlGAMgASgJIkcKE0VyYXNlTGljZW5zZVJlcXVlc3QSDgoGc291cmNlGAEgASgJEhIKCmxpY2Vuc2VfaWQYAiABKAkSDAoEbm90ZRgDIAEoCSImChRFcmFzZUxpY2Vuc2VSZXNwb25zZRIOCgZib2RpZXMYASABKAMqWwoGQWNjZXNzEhYKEkFDQ0VTU19VTlNQRUNJRklFRBAAEhIKDkFDQ0VTU19HUkFOVEVEEAESEQoNQUNDRVNTX0RFTklFRBACEhIKDkFDQ0VTU19VTktOT1dOEAMqsAEKEExpY2Vuc2VDb25kaXRpb24SIQodTElDRU5TRV9DT05ESVRJT05fVU5TUEVDSUZJRUQQABIeChpMSUNFTlNFX0NPTkRJVElPTl9VTk1BUFBFRBABEhsKF0xJQ0VOU0VfQ09ORElUSU9OX1NUQUxFEAISHQoZTElDRU5TRV9DT05ESVRJT05fRkFJTElORxADEh0KGUxJQ0VOU0VfQ09ORElUSU9OX01JU1NJTkcQBDKABAoOTGljZW5zZVNlcnZpY2USSAoKR2V0TGljZW5zZRIhLmxpY2Vuc2Vob29rLnYxLkdldExpY2Vuc2VSZXF1ZXN0GhcubGljZW5zZWhvb2sudjEuTGljZW5zZRJZCgxMaXN0TGljZW5zZXMSIy5saWNlbnNlaG9vay52MS5MaXN0TGljZW5zZXNSZXF1ZXN0GiQubGljZW5zZWhvb2sudjEuTGlzdExpY2Vuc2VzUmVzcG9uc2USRgoJUmVjb25jaWxlEiAubGljZW5zZWhvb2sudjEuUmVjb25jaWxlUmVxdWVzdBoXLmxpY2Vuc2Vob29rLnYxLkxpY2Vuc2USVgoMUmVjb25jaWxlQWxsEiMubGljZW5zZWhvb2sudjEuUmVjb25jaWxlQWxsUmVxdWVzdBohLmxpY2Vuc2Vob29rLnYxLlJlY29uY2lsZVByb2dyZXNzEk4KDVJldGlyZUxpY2Vuc2USJC5saWNlbnNlaG9vay52MS5SZXRpcmVMaWNlbnNlUmVxdWVzdBoXLmxpY2Vuc2Vob29rLnYxLkxpY2Vuc2USWQoMRXJhc2VMaWNlbnNlEiMubGljZW5zZWhvb2sudjEuRXJhc2VMaWNlbnNlUmVxdWVzdBokLmxpY2Vuc2Vob29rLnYxLkVyYXNlTGljZW5zZVJlc3BvbnNlQkdaRWdpdGh1Yi5jb20vbGljZW5zZWhvb2svbGljZW5zZWhvb2svcHJvdG8vbGljZW5zZWhvb2svdjE7bGljZW5zZWhvb2t2MWIGcHJvdG8z", [file_google_protobuf_timestamp]);
 
 /**
  * License is our view of one license.
@@ -159,6 +159,41 @@ export type License = Message<"licensehook.v1.License"> & {
    * @generated from field: bool erased = 20;
    */
   erased: boolean;
+
+  /**
+   * `access` as the last fetched state gives it, whatever its staleness. Unknown only before the first fetch.
+   *
+   * @generated from field: licensehook.v1.Access last_known_access = 21;
+   */
+  lastKnownAccess: Access;
+
+  /**
+   * The source's `entitlement_fields` that the vendor gave, as a JSON object with their paths as keys.
+   *
+   * @generated from field: string entitlements_json = 22;
+   */
+  entitlementsJson: string;
+
+  /**
+   * When an operator retired it. A successful fetch lifts that.
+   *
+   * @generated from field: google.protobuf.Timestamp retired_at = 23;
+   */
+  retiredAt?: Timestamp | undefined;
+
+  /**
+   * Whether its last fetch failed because the vendor does not know it.
+   *
+   * @generated from field: bool missing = 24;
+   */
+  missing: boolean;
+
+  /**
+   * Whether RetireLicense applies to it.
+   *
+   * @generated from field: bool can_retire = 25;
+   */
+  canRetire: boolean;
 };
 
 /**
@@ -378,7 +413,7 @@ export type ReconcileProgress = Message<"licensehook.v1.ReconcileProgress"> & {
   finishedAt?: Timestamp | undefined;
 
   /**
-   * What started it: `operator`, `outage` or `restore`.
+   * What started it: `operator`, `outage`, `restore` or `clock`.
    *
    * @generated from field: string cause = 3;
    */
@@ -404,6 +439,13 @@ export type ReconcileProgress = Message<"licensehook.v1.ReconcileProgress"> & {
    * @generated from field: int64 not_found = 6;
    */
   notFound: bigint;
+
+  /**
+   * How many of `done` were given up on, because they alone keep failing.
+   *
+   * @generated from field: int64 failed = 7;
+   */
+  failed: bigint;
 };
 
 /**
@@ -412,6 +454,41 @@ export type ReconcileProgress = Message<"licensehook.v1.ReconcileProgress"> & {
  */
 export const ReconcileProgressSchema: GenMessage<ReconcileProgress> = /*@__PURE__*/
   messageDesc(file_licensehook_v1_license, 7);
+
+/**
+ * RetireLicenseRequest names a license.
+ *
+ * @generated from message licensehook.v1.RetireLicenseRequest
+ */
+export type RetireLicenseRequest = Message<"licensehook.v1.RetireLicenseRequest"> & {
+  /**
+   * The source. May be omitted where there is only one, or the token is bound to one.
+   *
+   * @generated from field: string source = 1;
+   */
+  source: string;
+
+  /**
+   * The vendor's license ID.
+   *
+   * @generated from field: string license_id = 2;
+   */
+  licenseId: string;
+
+  /**
+   * How the operator knows that it is gone. Required.
+   *
+   * @generated from field: string note = 3;
+   */
+  note: string;
+};
+
+/**
+ * Describes the message licensehook.v1.RetireLicenseRequest.
+ * Use `create(RetireLicenseRequestSchema)` to create a new message.
+ */
+export const RetireLicenseRequestSchema: GenMessage<RetireLicenseRequest> = /*@__PURE__*/
+  messageDesc(file_licensehook_v1_license, 8);
 
 /**
  * EraseLicenseRequest names a license.
@@ -446,7 +523,7 @@ export type EraseLicenseRequest = Message<"licensehook.v1.EraseLicenseRequest"> 
  * Use `create(EraseLicenseRequestSchema)` to create a new message.
  */
 export const EraseLicenseRequestSchema: GenMessage<EraseLicenseRequest> = /*@__PURE__*/
-  messageDesc(file_licensehook_v1_license, 8);
+  messageDesc(file_licensehook_v1_license, 9);
 
 /**
  * EraseLicenseResponse says what went.
@@ -467,7 +544,7 @@ export type EraseLicenseResponse = Message<"licensehook.v1.EraseLicenseResponse"
  * Use `create(EraseLicenseResponseSchema)` to create a new message.
  */
 export const EraseLicenseResponseSchema: GenMessage<EraseLicenseResponse> = /*@__PURE__*/
-  messageDesc(file_licensehook_v1_license, 9);
+  messageDesc(file_licensehook_v1_license, 10);
 
 /**
  * Access is what a caller should do about a license.
@@ -524,7 +601,7 @@ export enum LicenseCondition {
   UNSPECIFIED = 0,
 
   /**
-   * It has events and no mapping.
+   * It has events or a fetched state, and no mapping.
    *
    * @generated from enum value: LICENSE_CONDITION_UNMAPPED = 1;
    */
@@ -543,6 +620,13 @@ export enum LicenseCondition {
    * @generated from enum value: LICENSE_CONDITION_FAILING = 3;
    */
   FAILING = 3,
+
+  /**
+   * The vendor does not know it.
+   *
+   * @generated from enum value: LICENSE_CONDITION_MISSING = 4;
+   */
+  MISSING = 4,
 }
 
 /**
@@ -596,6 +680,17 @@ export const LicenseService: GenService<{
     methodKind: "unary";
     input: typeof ReconcileAllRequestSchema;
     output: typeof ReconcileProgressSchema;
+  },
+  /**
+   * RetireLicense denies a license that the vendor has deleted, so that its work flows and its alarm ends.
+   * Its fetches must be failing. A later successful one lifts it.
+   *
+   * @generated from rpc licensehook.v1.LicenseService.RetireLicense
+   */
+  retireLicense: {
+    methodKind: "unary";
+    input: typeof RetireLicenseRequestSchema;
+    output: typeof LicenseSchema;
   },
   /**
    * EraseLicense removes a license's personal data: bodies, customer details, the

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file licensehook/v1/mapping.proto.
  */
 export const file_licensehook_v1_mapping: GenFile = /*@__PURE__*/
-  fileDesc("ChxsaWNlbnNlaG9vay92MS9tYXBwaW5nLnByb3RvEg5saWNlbnNlaG9vay52MSLTAQoHTWFwcGluZxIOCgZzb3VyY2UYASABKAkSEgoKbGljZW5zZV9pZBgCIAEoCRIQCghvcmRlcl9pZBgDIAEoCRIPCgdsaW5lX2lkGAQgASgJEhMKC2N1c3RvbWVyX2lkGAUgASgJEgwKBG5vdGUYBiABKAkSLgoKY3JlYXRlZF9hdBgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoKdXBkYXRlZF9hdBgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAijgEKEVB1dE1hcHBpbmdSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRISCgpsaWNlbnNlX2lkGAIgASgJEhAKCG9yZGVyX2lkGAMgASgJEg8KB2xpbmVfaWQYBCABKAkSEwoLY3VzdG9tZXJfaWQYBSABKAkSDAoEbm90ZRgGIAEoCRIPCgdyZXBsYWNlGAcgASgIIjcKEUdldE1hcHBpbmdSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRISCgpsaWNlbnNlX2lkGAIgASgJInMKE0xpc3RNYXBwaW5nc1JlcXVlc3QSDgoGc291cmNlGAEgASgJEhAKCG9yZGVyX2lkGAIgASgJEhMKC2N1c3RvbWVyX2lkGAMgASgJEhEKCXBhZ2Vfc2l6ZRgEIAEoBRISCgpwYWdlX3Rva2VuGAUgASgJIloKFExpc3RNYXBwaW5nc1Jlc3BvbnNlEikKCG1hcHBpbmdzGAEgAygLMhcubGljZW5zZWhvb2sudjEuTWFwcGluZxIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiSAoURGVsZXRlTWFwcGluZ1JlcXVlc3QSDgoGc291cmNlGAEgASgJEhIKCmxpY2Vuc2VfaWQYAiABKAkSDAoEbm90ZRgDIAEoCSIXChVEZWxldGVNYXBwaW5nUmVzcG9uc2UilgEKFUltcG9ydE1hcHBpbmdzUmVxdWVzdBIOCgZzb3VyY2UYASABKAkSJwoEcm93cxgCIAMoCzIZLmxpY2Vuc2Vob29rLnYxLkltcG9ydFJvdxIPCgdyZXBsYWNlGAMgASgIEhQKDGRvbmVfZWZmZWN0cxgEIAMoCRIPCgdkcnlfcnVuGAUgASgIEgwKBG5vdGUYBiABKAkiZQoJSW1wb3J0Um93EhIKCmxpY2Vuc2VfaWQYASABKAkSEAoIb3JkZXJfaWQYAiABKAkSDwoHbGluZV9pZBgDIAEoCRITCgtjdXN0b21lcl9pZBgEIAEoCRIMCgRub3RlGAUgASgJIn8KFkltcG9ydE1hcHBpbmdzUmVzcG9uc2USDwoHY3JlYXRlZBgBIAEoBRIRCgl1bmNoYW5nZWQYAiABKAUSEAoIcmVwbGFjZWQYAyABKAUSLwoIcHJvYmxlbXMYBCADKAsyHS5saWNlbnNlaG9vay52MS5JbXBvcnRQcm9ibGVtIi0KDUltcG9ydFByb2JsZW0SCwoDcm93GAEgASgFEg8KB21lc3NhZ2UYAiABKAkyvgMKDk1hcHBpbmdTZXJ2aWNlEkgKClB1dE1hcHBpbmcSIS5saWNlbnNlaG9vay52MS5QdXRNYXBwaW5nUmVxdWVzdBoXLmxpY2Vuc2Vob29rLnYxLk1hcHBpbmcSSAoKR2V0TWFwcGluZxIhLmxpY2Vuc2Vob29rLnYxLkdldE1hcHBpbmdSZXF1ZXN0GhcubGljZW5zZWhvb2sudjEuTWFwcGluZxJZCgxMaXN0TWFwcGluZ3MSIy5saWNlbnNlaG9vay52MS5MaXN0TWFwcGluZ3NSZXF1ZXN0GiQubGljZW5zZWhvb2sudjEuTGlzdE1hcHBpbmdzUmVzcG9uc2USXAoNRGVsZXRlTWFwcGluZxIkLmxpY2Vuc2Vob29rLnYxLkRlbGV0ZU1hcHBpbmdSZXF1ZXN0GiUubGljZW5zZWhvb2sudjEuRGVsZXRlTWFwcGluZ1Jlc3BvbnNlEl8KDkltcG9ydE1hcHBpbmdzEiUubGljZW5zZWhvb2sudjEuSW1wb3J0TWFwcGluZ3NSZXF1ZXN0GiYubGljZW5zZWhvb2sudjEuSW1wb3J0TWFwcGluZ3NSZXNwb25zZUJHWkVnaXRodWIuY29tL2xpY2Vuc2Vob29rL2xpY2Vuc2Vob29rL3Byb3RvL2xpY2Vuc2Vob29rL3YxO2xpY2Vuc2Vob29rdjFiBnByb3RvMw", [file_google_protobuf_timestamp]);
+  fileDesc("ChxsaWNlbnNlaG9vay92MS9tYXBwaW5nLnByb3RvEg5saWNlbnNlaG9vay52MSLkAQoHTWFwcGluZxIOCgZzb3VyY2UYASABKAkSEgoKbGljZW5zZV9pZBgCIAEoCRIQCghvcmRlcl9pZBgDIAEoCRIPCgdsaW5lX2lkGAQgASgJEhMKC2N1c3RvbWVyX2lkGAUgASgJEgwKBG5vdGUYBiABKAkSLgoKY3JlYXRlZF9hdBgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoKdXBkYXRlZF9hdBgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDwoHcmVtb3ZlZBgJIAEoCCKoAQoRUHV0TWFwcGluZ1JlcXVlc3QSDgoGc291cmNlGAEgASgJEhIKCmxpY2Vuc2VfaWQYAiABKAkSEAoIb3JkZXJfaWQYAyABKAkSDwoHbGluZV9pZBgEIAEoCRITCgtjdXN0b21lcl9pZBgFIAEoCRIMCgRub3RlGAYgASgJEg8KB3JlcGxhY2UYByABKAgSGAoQbGVhdmVfb3BlcmF0aW9ucxgIIAEoCCI3ChFHZXRNYXBwaW5nUmVxdWVzdBIOCgZzb3VyY2UYASABKAkSEgoKbGljZW5zZV9pZBgCIAEoCSJzChNMaXN0TWFwcGluZ3NSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRIQCghvcmRlcl9pZBgCIAEoCRITCgtjdXN0b21lcl9pZBgDIAEoCRIRCglwYWdlX3NpemUYBCABKAUSEgoKcGFnZV90b2tlbhgFIAEoCSJaChRMaXN0TWFwcGluZ3NSZXNwb25zZRIpCghtYXBwaW5ncxgBIAMoCzIXLmxpY2Vuc2Vob29rLnYxLk1hcHBpbmcSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJImIKFERlbGV0ZU1hcHBpbmdSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRISCgpsaWNlbnNlX2lkGAIgASgJEgwKBG5vdGUYAyABKAkSGAoQbGVhdmVfb3BlcmF0aW9ucxgEIAEoCCIXChVEZWxldGVNYXBwaW5nUmVzcG9uc2UilgEKFUltcG9ydE1hcHBpbmdzUmVxdWVzdBIOCgZzb3VyY2UYASABKAkSJwoEcm93cxgCIAMoCzIZLmxpY2Vuc2Vob29rLnYxLkltcG9ydFJvdxIPCgdyZXBsYWNlGAMgASgIEhQKDGRvbmVfZWZmZWN0cxgEIAMoCRIPCgdkcnlfcnVuGAUgASgIEgwKBG5vdGUYBiABKAkiZQoJSW1wb3J0Um93EhIKCmxpY2Vuc2VfaWQYASABKAkSEAoIb3JkZXJfaWQYAiABKAkSDwoHbGluZV9pZBgDIAEoCRITCgtjdXN0b21lcl9pZBgEIAEoCRIMCgRub3RlGAUgASgJIn8KFkltcG9ydE1hcHBpbmdzUmVzcG9uc2USDwoHY3JlYXRlZBgBIAEoBRIRCgl1bmNoYW5nZWQYAiABKAUSEAoIcmVwbGFjZWQYAyABKAUSLwoIcHJvYmxlbXMYBCADKAsyHS5saWNlbnNlaG9vay52MS5JbXBvcnRQcm9ibGVtIi0KDUltcG9ydFByb2JsZW0SCwoDcm93GAEgASgFEg8KB21lc3NhZ2UYAiABKAkyvgMKDk1hcHBpbmdTZXJ2aWNlEkgKClB1dE1hcHBpbmcSIS5saWNlbnNlaG9vay52MS5QdXRNYXBwaW5nUmVxdWVzdBoXLmxpY2Vuc2Vob29rLnYxLk1hcHBpbmcSSAoKR2V0TWFwcGluZxIhLmxpY2Vuc2Vob29rLnYxLkdldE1hcHBpbmdSZXF1ZXN0GhcubGljZW5zZWhvb2sudjEuTWFwcGluZxJZCgxMaXN0TWFwcGluZ3MSIy5saWNlbnNlaG9vay52MS5MaXN0TWFwcGluZ3NSZXF1ZXN0GiQubGljZW5zZWhvb2sudjEuTGlzdE1hcHBpbmdzUmVzcG9uc2USXAoNRGVsZXRlTWFwcGluZxIkLmxpY2Vuc2Vob29rLnYxLkRlbGV0ZU1hcHBpbmdSZXF1ZXN0GiUubGljZW5zZWhvb2sudjEuRGVsZXRlTWFwcGluZ1Jlc3BvbnNlEl8KDkltcG9ydE1hcHBpbmdzEiUubGljZW5zZWhvb2sudjEuSW1wb3J0TWFwcGluZ3NSZXF1ZXN0GiYubGljZW5zZWhvb2sudjEuSW1wb3J0TWFwcGluZ3NSZXNwb25zZUJHWkVnaXRodWIuY29tL2xpY2Vuc2Vob29rL2xpY2Vuc2Vob29rL3Byb3RvL2xpY2Vuc2Vob29rL3YxO2xpY2Vuc2Vob29rdjFiBnByb3RvMw", [file_google_protobuf_timestamp]);
 
 /**
  * Mapping is the company's own record of a license.
@@ -75,6 +75,13 @@ export type Mapping = Message<"licensehook.v1.Mapping"> & {
    * @generated from field: google.protobuf.Timestamp updated_at = 8;
    */
   updatedAt?: Timestamp | undefined;
+
+  /**
+   * Set only in a lease: the license's mapping was removed, so this one names nobody.
+   *
+   * @generated from field: bool removed = 9;
+   */
+  removed: boolean;
 };
 
 /**
@@ -138,6 +145,14 @@ export type PutMappingRequest = Message<"licensehook.v1.PutMappingRequest"> & {
    * @generated from field: bool replace = 7;
    */
   replace: boolean;
+
+  /**
+   * The old mapping was a mistake, so what was done for its order line does not count for the license.
+   * By default it does, and no effect is repeated. ListOperations shows what that concerns.
+   *
+   * @generated from field: bool leave_operations = 8;
+   */
+  leaveOperations: boolean;
 };
 
 /**
@@ -278,6 +293,14 @@ export type DeleteMappingRequest = Message<"licensehook.v1.DeleteMappingRequest"
    * @generated from field: string note = 3;
    */
   note: string;
+
+  /**
+   * The old mapping was a mistake, so what was done for its order line does not count for the license.
+   * By default it does, and no effect is repeated. ListOperations shows what that concerns.
+   *
+   * @generated from field: bool leave_operations = 4;
+   */
+  leaveOperations: boolean;
 };
 
 /**
@@ -485,7 +508,7 @@ export const ImportProblemSchema: GenMessage<ImportProblem> = /*@__PURE__*/
 export const MappingService: GenService<{
   /**
    * PutMapping records whose a license is and frees the work that waited for that.
-   * Repeating it is harmless; changing a mapping needs `replace`.
+   * Repeating it is harmless; changing a mapping needs `replace`. A new owner raises the license's version.
    *
    * @generated from rpc licensehook.v1.MappingService.PutMapping
    */
@@ -515,7 +538,7 @@ export const MappingService: GenService<{
     output: typeof ListMappingsResponseSchema;
   },
   /**
-   * DeleteMapping removes a mapping. The license's work waits for a new one.
+   * DeleteMapping removes a mapping. Queues that have the license hear of that, and its events wait for a new one.
    *
    * @generated from rpc licensehook.v1.MappingService.DeleteMapping
    */

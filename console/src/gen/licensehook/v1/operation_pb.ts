@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file licensehook/v1/operation.proto.
  */
 export const file_licensehook_v1_operation: GenFile = /*@__PURE__*/
-  fileDesc("Ch5saWNlbnNlaG9vay92MS9vcGVyYXRpb24ucHJvdG8SDmxpY2Vuc2Vob29rLnYxIpIDCglPcGVyYXRpb24SCgoCaWQYASABKAMSDgoGc291cmNlGAIgASgJEg4KBmVmZmVjdBgDIAEoCRIRCglyZWZlcmVuY2UYBCABKAkSEgoKbGljZW5zZV9pZBgFIAEoCRIQCghvcmRlcl9pZBgGIAEoCRIPCgdsaW5lX2lkGAcgASgJEi0KBXN0YXRlGAggASgOMh4ubGljZW5zZWhvb2sudjEuT3BlcmF0aW9uU3RhdGUSEgoKaWRlbXBvdGVudBgJIAEoCBIOCgZyZXN1bHQYCiABKAkSLgoKY3JlYXRlZF9hdBgLIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoKdXBkYXRlZF9hdBgMIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoKaGVsZF91bnRpbBgNIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoFc3RlcHMYDiADKAsyHS5saWNlbnNlaG9vay52MS5PcGVyYXRpb25TdGVwImIKDU9wZXJhdGlvblN0ZXASJgoCYXQYASABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEgwKBHdoYXQYAiABKAkSDQoFYWN0b3IYAyABKAkSDAoEbm90ZRgEIAEoCSKUAgoVQmVnaW5PcGVyYXRpb25SZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRISCgpsaWNlbnNlX2lkGAIgASgJEhAKCG9yZGVyX2lkGAMgASgJEg8KB2xpbmVfaWQYBCABKAkSDgoGZWZmZWN0GAUgASgJEhEKCXJlZmVyZW5jZRgGIAEoCRIMCgRvbmNlGAcgASgIEjEKDmxlYXNlX2R1cmF0aW9uGAggASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhIKCmlkZW1wb3RlbnQYCSABKAgSEgoKcmVxdWVzdF9pZBgKIAEoCRITCgtsZWFzZV90b2tlbhgLIAEoCRITCgtjdXN0b21lcl9pZBgMIAEoCSLCAQoWQmVnaW5PcGVyYXRpb25SZXNwb25zZRIqCghkZWNpc2lvbhgBIAEoDjIYLmxpY2Vuc2Vob29rLnYxLkRlY2lzaW9uEg0KBXRva2VuGAIgASgJEg4KBnJlc3VsdBgDIAEoCRIvCgtmaW5pc2hlZF9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoJb3BlcmF0aW9uGAUgASgLMhkubGljZW5zZWhvb2sudjEuT3BlcmF0aW9uIloKFkV4dGVuZE9wZXJhdGlvblJlcXVlc3QSDQoFdG9rZW4YASABKAkSMQoObGVhc2VfZHVyYXRpb24YAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iJwoXRXh0ZW5kT3BlcmF0aW9uUmVzcG9uc2USDAoEbG9zdBgBIAEoCCJ1ChZGaW5pc2hPcGVyYXRpb25SZXF1ZXN0Eg0KBXRva2VuGAEgASgJEigKB291dGNvbWUYAiABKA4yFy5saWNlbnNlaG9vay52MS5PdXRjb21lEg4KBnJlc3VsdBgDIAEoCRISCgpsaWNlbnNlX2lkGAQgASgJIlUKF0ZpbmlzaE9wZXJhdGlvblJlc3BvbnNlEgwKBGxvc3QYASABKAgSLAoJb3BlcmF0aW9uGAIgASgLMhkubGljZW5zZWhvb2sudjEuT3BlcmF0aW9uIoEBChdSZXNvbHZlT3BlcmF0aW9uUmVxdWVzdBIKCgJpZBgBIAEoAxIoCgdvdXRjb21lGAIgASgOMhcubGljZW5zZWhvb2sudjEuT3V0Y29tZRIMCgRub3RlGAMgASgJEg4KBnJlc3VsdBgEIAEoCRISCgpsaWNlbnNlX2lkGAUgASgJIp4BChZSZWNvcmRPcGVyYXRpb25SZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRISCgpsaWNlbnNlX2lkGAIgASgJEhAKCG9yZGVyX2lkGAMgASgJEg8KB2xpbmVfaWQYBCABKAkSDgoGZWZmZWN0GAUgASgJEhEKCXJlZmVyZW5jZRgGIAEoCRIMCgRvbmNlGAcgASgIEgwKBG5vdGUYCCABKAkiIQoTR2V0T3BlcmF0aW9uUmVxdWVzdBIKCgJpZBgBIAEoAyKzAQoVTGlzdE9wZXJhdGlvbnNSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRItCgVzdGF0ZRgCIAEoDjIeLmxpY2Vuc2Vob29rLnYxLk9wZXJhdGlvblN0YXRlEg4KBmVmZmVjdBgDIAEoCRISCgpsaWNlbnNlX2lkGAQgASgJEhAKCG9yZGVyX2lkGAUgASgJEhEKCXBhZ2Vfc2l6ZRgGIAEoBRISCgpwYWdlX3Rva2VuGAcgASgJImAKFkxpc3RPcGVyYXRpb25zUmVzcG9uc2USLQoKb3BlcmF0aW9ucxgBIAMoCzIZLmxpY2Vuc2Vob29rLnYxLk9wZXJhdGlvbhIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkqeAoIRGVjaXNpb24SGAoUREVDSVNJT05fVU5TUEVDSUZJRUQQABIUChBERUNJU0lPTl9QUk9DRUVEEAESEQoNREVDSVNJT05fRE9ORRACEhEKDURFQ0lTSU9OX0JVU1kQAxIWChJERUNJU0lPTl9VTkNFUlRBSU4QBCppCgdPdXRjb21lEhcKE09VVENPTUVfVU5TUEVDSUZJRUQQABIVChFPVVRDT01FX1NVQ0NFRURFRBABEhkKFU9VVENPTUVfTk9UX1BFUkZPUk1FRBACEhMKD09VVENPTUVfVU5LTk9XThADKsoBCg5PcGVyYXRpb25TdGF0ZRIfChtPUEVSQVRJT05fU1RBVEVfVU5TUEVDSUZJRUQQABIYChRPUEVSQVRJT05fU1RBVEVfSEVMRBABEh0KGU9QRVJBVElPTl9TVEFURV9TVUNDRUVERUQQAhIhCh1PUEVSQVRJT05fU1RBVEVfTk9UX1BFUkZPUk1FRBADEh0KGU9QRVJBVElPTl9TVEFURV9VTkNFUlRBSU4QBBIcChhPUEVSQVRJT05fU1RBVEVfUkVPUEVORUQQBTKaBQoQT3BlcmF0aW9uU2VydmljZRJfCg5CZWdpbk9wZXJhdGlvbhIlLmxpY2Vuc2Vob29rLnYxLkJlZ2luT3BlcmF0aW9uUmVxdWVzdBomLmxpY2Vuc2Vob29rLnYxLkJlZ2luT3BlcmF0aW9uUmVzcG9uc2USYgoPRXh0ZW5kT3BlcmF0aW9uEiYubGljZW5zZWhvb2sudjEuRXh0ZW5kT3BlcmF0aW9uUmVxdWVzdBonLmxpY2Vuc2Vob29rLnYxLkV4dGVuZE9wZXJhdGlvblJlc3BvbnNlEmIKD0ZpbmlzaE9wZXJhdGlvbhImLmxpY2Vuc2Vob29rLnYxLkZpbmlzaE9wZXJhdGlvblJlcXVlc3QaJy5saWNlbnNlaG9vay52MS5GaW5pc2hPcGVyYXRpb25SZXNwb25zZRJWChBSZXNvbHZlT3BlcmF0aW9uEicubGljZW5zZWhvb2sudjEuUmVzb2x2ZU9wZXJhdGlvblJlcXVlc3QaGS5saWNlbnNlaG9vay52MS5PcGVyYXRpb24SVAoPUmVjb3JkT3BlcmF0aW9uEiYubGljZW5zZWhvb2sudjEuUmVjb3JkT3BlcmF0aW9uUmVxdWVzdBoZLmxpY2Vuc2Vob29rLnYxLk9wZXJhdGlvbhJOCgxHZXRPcGVyYXRpb24SIy5saWNlbnNlaG9vay52MS5HZXRPcGVyYXRpb25SZXF1ZXN0GhkubGljZW5zZWhvb2sudjEuT3BlcmF0aW9uEl8KDkxpc3RPcGVyYXRpb25zEiUubGljZW5zZWhvb2sudjEuTGlzdE9wZXJhdGlvbnNSZXF1ZXN0GiYubGljZW5zZWhvb2sudjEuTGlzdE9wZXJhdGlvbnNSZXNwb25zZUJHWkVnaXRodWIuY29tL2xpY2Vuc2Vob29rL2xpY2Vuc2Vob29rL3Byb3RvL2xpY2Vuc2Vob29rL3YxO2xpY2Vuc2Vob29rdjFiBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("Ch5saWNlbnNlaG9vay92MS9vcGVyYXRpb24ucHJvdG8SDmxpY2Vuc2Vob29rLnYxIqcDCglPcGVyYXRpb24SCgoCaWQYASABKAMSDgoGc291cmNlGAIgASgJEg4KBmVmZmVjdBgDIAEoCRIRCglyZWZlcmVuY2UYBCABKAkSEgoKbGljZW5zZV9pZBgFIAEoCRIQCghvcmRlcl9pZBgGIAEoCRIPCgdsaW5lX2lkGAcgASgJEi0KBXN0YXRlGAggASgOMh4ubGljZW5zZWhvb2sudjEuT3BlcmF0aW9uU3RhdGUSEgoKaWRlbXBvdGVudBgJIAEoCBIOCgZyZXN1bHQYCiABKAkSLgoKY3JlYXRlZF9hdBgLIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoKdXBkYXRlZF9hdBgMIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoKaGVsZF91bnRpbBgNIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoFc3RlcHMYDiADKAsyHS5saWNlbnNlaG9vay52MS5PcGVyYXRpb25TdGVwEhMKC2Nhbl9yZXNvbHZlGA8gASgIImIKDU9wZXJhdGlvblN0ZXASJgoCYXQYASABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEgwKBHdoYXQYAiABKAkSDQoFYWN0b3IYAyABKAkSDAoEbm90ZRgEIAEoCSKUAgoVQmVnaW5PcGVyYXRpb25SZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRISCgpsaWNlbnNlX2lkGAIgASgJEhAKCG9yZGVyX2lkGAMgASgJEg8KB2xpbmVfaWQYBCABKAkSDgoGZWZmZWN0GAUgASgJEhEKCXJlZmVyZW5jZRgGIAEoCRIMCgRvbmNlGAcgASgIEjEKDmxlYXNlX2R1cmF0aW9uGAggASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhIKCmlkZW1wb3RlbnQYCSABKAgSEgoKcmVxdWVzdF9pZBgKIAEoCRITCgtsZWFzZV90b2tlbhgLIAEoCRITCgtjdXN0b21lcl9pZBgMIAEoCSLCAQoWQmVnaW5PcGVyYXRpb25SZXNwb25zZRIqCghkZWNpc2lvbhgBIAEoDjIYLmxpY2Vuc2Vob29rLnYxLkRlY2lzaW9uEg0KBXRva2VuGAIgASgJEg4KBnJlc3VsdBgDIAEoCRIvCgtmaW5pc2hlZF9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoJb3BlcmF0aW9uGAUgASgLMhkubGljZW5zZWhvb2sudjEuT3BlcmF0aW9uIloKFkV4dGVuZE9wZXJhdGlvblJlcXVlc3QSDQoFdG9rZW4YASABKAkSMQoObGVhc2VfZHVyYXRpb24YAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iJwoXRXh0ZW5kT3BlcmF0aW9uUmVzcG9uc2USDAoEbG9zdBgBIAEoCCJ1ChZGaW5pc2hPcGVyYXRpb25SZXF1ZXN0Eg0KBXRva2VuGAEgASgJEigKB291dGNvbWUYAiABKA4yFy5saWNlbnNlaG9vay52MS5PdXRjb21lEg4KBnJlc3VsdBgDIAEoCRISCgpsaWNlbnNlX2lkGAQgASgJIlUKF0ZpbmlzaE9wZXJhdGlvblJlc3BvbnNlEgwKBGxvc3QYASABKAgSLAoJb3BlcmF0aW9uGAIgASgLMhkubGljZW5zZWhvb2sudjEuT3BlcmF0aW9uIoEBChdSZXNvbHZlT3BlcmF0aW9uUmVxdWVzdBIKCgJpZBgBIAEoAxIoCgdvdXRjb21lGAIgASgOMhcubGljZW5zZWhvb2sudjEuT3V0Y29tZRIMCgRub3RlGAMgASgJEg4KBnJlc3VsdBgEIAEoCRISCgpsaWNlbnNlX2lkGAUgASgJIp4BChZSZWNvcmRPcGVyYXRpb25SZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRISCgpsaWNlbnNlX2lkGAIgASgJEhAKCG9yZGVyX2lkGAMgASgJEg8KB2xpbmVfaWQYBCABKAkSDgoGZWZmZWN0GAUgASgJEhEKCXJlZmVyZW5jZRgGIAEoCRIMCgRvbmNlGAcgASgIEgwKBG5vdGUYCCABKAkiRgoWRGV0YWNoT3BlcmF0aW9uUmVxdWVzdBIKCgJpZBgBIAEoAxISCgpsaWNlbnNlX2lkGAIgASgJEgwKBG5vdGUYAyABKAkiIQoTR2V0T3BlcmF0aW9uUmVxdWVzdBIKCgJpZBgBIAEoAyKzAQoVTGlzdE9wZXJhdGlvbnNSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRItCgVzdGF0ZRgCIAEoDjIeLmxpY2Vuc2Vob29rLnYxLk9wZXJhdGlvblN0YXRlEg4KBmVmZmVjdBgDIAEoCRISCgpsaWNlbnNlX2lkGAQgASgJEhAKCG9yZGVyX2lkGAUgASgJEhEKCXBhZ2Vfc2l6ZRgGIAEoBRISCgpwYWdlX3Rva2VuGAcgASgJImAKFkxpc3RPcGVyYXRpb25zUmVzcG9uc2USLQoKb3BlcmF0aW9ucxgBIAMoCzIZLmxpY2Vuc2Vob29rLnYxLk9wZXJhdGlvbhIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkqeAoIRGVjaXNpb24SGAoUREVDSVNJT05fVU5TUEVDSUZJRUQQABIUChBERUNJU0lPTl9QUk9DRUVEEAESEQoNREVDSVNJT05fRE9ORRACEhEKDURFQ0lTSU9OX0JVU1kQAxIWChJERUNJU0lPTl9VTkNFUlRBSU4QBCppCgdPdXRjb21lEhcKE09VVENPTUVfVU5TUEVDSUZJRUQQABIVChFPVVRDT01FX1NVQ0NFRURFRBABEhkKFU9VVENPTUVfTk9UX1BFUkZPUk1FRBACEhMKD09VVENPTUVfVU5LTk9XThADKsoBCg5PcGVyYXRpb25TdGF0ZRIfChtPUEVSQVRJT05fU1RBVEVfVU5TUEVDSUZJRUQQABIYChRPUEVSQVRJT05fU1RBVEVfSEVMRBABEh0KGU9QRVJBVElPTl9TVEFURV9TVUNDRUVERUQQAhIhCh1PUEVSQVRJT05fU1RBVEVfTk9UX1BFUkZPUk1FRBADEh0KGU9QRVJBVElPTl9TVEFURV9VTkNFUlRBSU4QBBIcChhPUEVSQVRJT05fU1RBVEVfUkVPUEVORUQQBTLwBQoQT3BlcmF0aW9uU2VydmljZRJfCg5CZWdpbk9wZXJhdGlvbhIlLmxpY2Vuc2Vob29rLnYxLkJlZ2luT3BlcmF0aW9uUmVxdWVzdBomLmxpY2Vuc2Vob29rLnYxLkJlZ2luT3BlcmF0aW9uUmVzcG9uc2USYgoPRXh0ZW5kT3BlcmF0aW9uEiYubGljZW5zZWhvb2sudjEuRXh0ZW5kT3BlcmF0aW9uUmVxdWVzdBonLmxpY2Vuc2Vob29rLnYxLkV4dGVuZE9wZXJhdGlvblJlc3BvbnNlEmIKD0ZpbmlzaE9wZXJhdGlvbhImLmxpY2Vuc2Vob29rLnYxLkZpbmlzaE9wZXJhdGlvblJlcXVlc3QaJy5saWNlbnNlaG9vay52MS5GaW5pc2hPcGVyYXRpb25SZXNwb25zZRJWChBSZXNvbHZlT3BlcmF0aW9uEicubGljZW5zZWhvb2sudjEuUmVzb2x2ZU9wZXJhdGlvblJlcXVlc3QaGS5saWNlbnNlaG9vay52MS5PcGVyYXRpb24SVAoPUmVjb3JkT3BlcmF0aW9uEiYubGljZW5zZWhvb2sudjEuUmVjb3JkT3BlcmF0aW9uUmVxdWVzdBoZLmxpY2Vuc2Vob29rLnYxLk9wZXJhdGlvbhJUCg9EZXRhY2hPcGVyYXRpb24SJi5saWNlbnNlaG9vay52MS5EZXRhY2hPcGVyYXRpb25SZXF1ZXN0GhkubGljZW5zZWhvb2sudjEuT3BlcmF0aW9uEk4KDEdldE9wZXJhdGlvbhIjLmxpY2Vuc2Vob29rLnYxLkdldE9wZXJhdGlvblJlcXVlc3QaGS5saWNlbnNlaG9vay52MS5PcGVyYXRpb24SXwoOTGlzdE9wZXJhdGlvbnMSJS5saWNlbnNlaG9vay52MS5MaXN0T3BlcmF0aW9uc1JlcXVlc3QaJi5saWNlbnNlaG9vay52MS5MaXN0T3BlcmF0aW9uc1Jlc3BvbnNlQkdaRWdpdGh1Yi5jb20vbGljZW5zZWhvb2svbGljZW5zZWhvb2svcHJvdG8vbGljZW5zZWhvb2svdjE7bGljZW5zZWhvb2t2MWIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * Operation is one business effect.
@@ -117,6 +117,13 @@ export type Operation = Message<"licensehook.v1.Operation"> & {
    * @generated from field: repeated licensehook.v1.OperationStep steps = 14;
    */
   steps: OperationStep[];
+
+  /**
+   * Whether ResolveOperation applies to it.
+   *
+   * @generated from field: bool can_resolve = 15;
+   */
+  canResolve: boolean;
 };
 
 /**
@@ -182,7 +189,7 @@ export type BeginOperationRequest = Message<"licensehook.v1.BeginOperationReques
   source: string;
 
   /**
-   * The license, which must be mapped.
+   * The license. A new effect needs it to be mapped.
    *
    * @generated from field: string license_id = 2;
    */
@@ -301,7 +308,7 @@ export type BeginOperationResponse = Message<"licensehook.v1.BeginOperationRespo
   finishedAt?: Timestamp | undefined;
 
   /**
-   * The operation.
+   * The operation; unset if the lease's item reports a mapping's removal and there is none.
    *
    * @generated from field: licensehook.v1.Operation operation = 5;
    */
@@ -554,6 +561,41 @@ export const RecordOperationRequestSchema: GenMessage<RecordOperationRequest> = 
   messageDesc(file_licensehook_v1_operation, 9);
 
 /**
+ * DetachOperationRequest names an operation and a license.
+ *
+ * @generated from message licensehook.v1.DetachOperationRequest
+ */
+export type DetachOperationRequest = Message<"licensehook.v1.DetachOperationRequest"> & {
+  /**
+   * The operation's ID.
+   *
+   * @generated from field: int64 id = 1;
+   */
+  id: bigint;
+
+  /**
+   * The license for which the effect has not happened after all. It must no longer be mapped to the operation's order line.
+   *
+   * @generated from field: string license_id = 2;
+   */
+  licenseId: string;
+
+  /**
+   * Why, for the audit log. Required.
+   *
+   * @generated from field: string note = 3;
+   */
+  note: string;
+};
+
+/**
+ * Describes the message licensehook.v1.DetachOperationRequest.
+ * Use `create(DetachOperationRequestSchema)` to create a new message.
+ */
+export const DetachOperationRequestSchema: GenMessage<DetachOperationRequest> = /*@__PURE__*/
+  messageDesc(file_licensehook_v1_operation, 10);
+
+/**
  * GetOperationRequest names an operation.
  *
  * @generated from message licensehook.v1.GetOperationRequest
@@ -572,7 +614,7 @@ export type GetOperationRequest = Message<"licensehook.v1.GetOperationRequest"> 
  * Use `create(GetOperationRequestSchema)` to create a new message.
  */
 export const GetOperationRequestSchema: GenMessage<GetOperationRequest> = /*@__PURE__*/
-  messageDesc(file_licensehook_v1_operation, 10);
+  messageDesc(file_licensehook_v1_operation, 11);
 
 /**
  * ListOperationsRequest filters and pages operations.
@@ -635,7 +677,7 @@ export type ListOperationsRequest = Message<"licensehook.v1.ListOperationsReques
  * Use `create(ListOperationsRequestSchema)` to create a new message.
  */
 export const ListOperationsRequestSchema: GenMessage<ListOperationsRequest> = /*@__PURE__*/
-  messageDesc(file_licensehook_v1_operation, 11);
+  messageDesc(file_licensehook_v1_operation, 12);
 
 /**
  * ListOperationsResponse is a page of operations.
@@ -663,7 +705,7 @@ export type ListOperationsResponse = Message<"licensehook.v1.ListOperationsRespo
  * Use `create(ListOperationsResponseSchema)` to create a new message.
  */
 export const ListOperationsResponseSchema: GenMessage<ListOperationsResponse> = /*@__PURE__*/
-  messageDesc(file_licensehook_v1_operation, 12);
+  messageDesc(file_licensehook_v1_operation, 13);
 
 /**
  * Decision is the ledger's answer to BeginOperation.
@@ -686,7 +728,7 @@ export enum Decision {
   PROCEED = 1,
 
   /**
-   * It already happened. Go on without it.
+   * Go on without it: it already happened, or the given lease is of an item that reports a mapping's removal.
    *
    * @generated from enum value: DECISION_DONE = 2;
    */
@@ -863,6 +905,16 @@ export const OperationService: GenService<{
   recordOperation: {
     methodKind: "unary";
     input: typeof RecordOperationRequestSchema;
+    output: typeof OperationSchema;
+  },
+  /**
+   * DetachOperation stops an operation from counting for a license that was once mapped to its order line by mistake.
+   *
+   * @generated from rpc licensehook.v1.OperationService.DetachOperation
+   */
+  detachOperation: {
+    methodKind: "unary";
+    input: typeof DetachOperationRequestSchema;
     output: typeof OperationSchema;
   },
   /**
