@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	shop  = "shop"
+	shop  = "default"
 	other = "other"
 	queue = "default"
 	day   = 24 * time.Hour

@@ -13,7 +13,7 @@ import (
 const (
 	// checkpointPages is how long the log grows before it is copied into the
 	// file. A page that is written many times meanwhile is copied once.
-	checkpointPages = 8000
+	checkpointPages = 24000
 	// fewPages are copied quickly enough for the writer to wait.
 	fewPages = 200
 	pageSize = 4096
@@ -98,8 +98,8 @@ func (c *checkpointer) copyLog() error {
 	if err != nil {
 		return err
 	}
-	// A log that outgrew its file could fill a small disk, and leave no room to be copied.
-	enough := min(max(info.Size()/pageSize, 2*fewPages), checkpointPages)
+	// A log that far outgrew its file could fill a small disk, and leave no room to be copied.
+	enough := min(max(4*info.Size()/pageSize, 2*fewPages), checkpointPages)
 	log, err := checkpoint(ctx, c.conn, "NOOP")
 	if err != nil || log.Pages < enough || log.Pages == log.Copied {
 		return err

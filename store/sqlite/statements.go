@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -118,10 +119,15 @@ func (s *statements) runSQL(ctx context.Context, statement db.Statement) error {
 // withList passes a statement's list as one JSON array, so that lists of any length share a prepared statement.
 func withList(statement db.Statement) (text string, args []any, err error) {
 	list, value := statement.List, "value"
-	switch values := list.(type) {
-	case nil:
+	if list == nil {
 		return statement.SQL, statement.Args, nil
-	case [][]byte:
+	}
+	if values := reflect.ValueOf(list); values.Len() == 1 {
+		// This spares SQLite a temporary table, which is much of the cost of a lone request.
+		args = append(slices.Clip(statement.Args), values.Index(0).Interface())
+		return fmt.Sprintf("%s = $%d", statement.SQL, len(args)), args, nil
+	}
+	if values, ok := list.([][]byte); ok {
 		texts := make([]string, len(values))
 		for i, bytes := range values {
 			texts[i] = hex.EncodeToString(bytes)

@@ -6,6 +6,8 @@
 -- Events and work items have no foreign keys, which on PostgreSQL would cost
 -- every delivery a query and a row lock. Nothing that they point to is ever deleted.
 --
+-- The checks of the busiest tables use OR, because for IN, SQLite builds a temporary table at each write.
+--
 -- The tables that say IF NOT EXISTS are the same in format 1, and are taken over as they are.
 
 CREATE TABLE state (
@@ -72,7 +74,8 @@ CREATE TABLE licenses (
   denied_by   BIGINT NOT NULL,
   denied_at   BIGINT NOT NULL,
   -- model.Schedule
-  class       {{.Label}} NOT NULL CHECK (class IN ('manual', 'denial', 'new', 'expiry', 'event', 'second', 'sweep')),
+  class       {{.Label}} NOT NULL CHECK (class = 'manual' OR class = 'denial' OR class = 'new' OR class = 'expiry'
+    OR class = 'event' OR class = 'second' OR class = 'sweep'),
   due_at      BIGINT NOT NULL,
   fetch_token BIGINT NOT NULL DEFAULT 0,
   again       TEXT NOT NULL DEFAULT '',
@@ -205,8 +208,8 @@ CREATE TABLE work_items (
   event      BIGINT NOT NULL,
   created_at BIGINT NOT NULL,
   -- model.ItemProgress
-  state       {{.Label}} NOT NULL
-    CHECK (state IN ('waiting', 'ready', 'leased', 'retrying', 'blocked', 'done', 'dead', 'cancelled')),
+  state       {{.Label}} NOT NULL CHECK (state = 'waiting' OR state = 'ready' OR state = 'leased' OR state = 'retrying'
+    OR state = 'blocked' OR state = 'done' OR state = 'dead' OR state = 'cancelled'),
   attempts    BIGINT NOT NULL DEFAULT 0,
   due_at      BIGINT NOT NULL DEFAULT 0,
   secret      BIGINT NOT NULL DEFAULT 0,
