@@ -186,10 +186,7 @@ func TestASweepThatIsRateLimitedHalfwayStaysDueAcrossARestart(t *testing.T) {
 
 func (r *rig) leaseLaterDenial(granted reply) {
 	r.t.Helper()
-	denied := r.complete(r.lease().has(fields{"event.type": "license.reconciled", "event.event_id": nil, "body": nil, "license.access": "ACCESS_DENIED"}))
-	if denied.Get("license.version").Int() <= granted.Get("license.version").Int() {
-		r.t.Errorf("the version did not rise:\n%v\n%v", granted, denied)
-	}
+	r.complete(r.lease().has(fields{"event.type": "license.reconciled", "event.event_id": nil, "body": nil, "license.access": "ACCESS_DENIED"}).newerThan(granted))
 	r.nothingToLease()
 }
 

@@ -128,3 +128,18 @@ func TestCopyGoesBothWaysAndOnlyIntoAnEmptyDatabase(t *testing.T) {
 		is(t, "a copy is no restore", len(w.lease()), 100)
 	})
 }
+
+func TestARestoreTellsWorkersOfALicenseThatTheyMayHaveSeenDenied(t *testing.T) {
+	each(t, func(w *world) {
+		w.known(1)
+		path := w.backUp()
+		w.refetch("lic_0", model.VendorState{Status: "suspended"})
+		denied := only(w.drain())
+		w.vendor["lic_0"] = active
+
+		r := w.at(onSQLite, path).serve()
+		check(r.ConfirmRestore(ctx, operator, ""))
+		eventually(w, "the sweep", func() bool { return r.fetchAll() > 0 })
+		r.expectChange(denied, model.Granted)
+	})
+}

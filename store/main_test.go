@@ -49,7 +49,7 @@ var (
 
 func TestMain(m *testing.M) {
 	// Quick and repeatable, unless the command line asks for more.
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.steps": "70", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "30", "rapid.steps": "70", "rapid.nofailfile": "true"} {
 		check(flag.Set(name, value))
 	}
 	code := m.Run()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -26,6 +27,7 @@ var scenes = []scene{
 	{"A repeated purchase with a new event ID", repeatedPurchase},
 	{"A renewal cut off halfway", brokenRenewal},
 	{"A revocation with no webhook", lostWebhook},
+	{"A revocation behind a burst of renewals", revocationInBurst},
 }
 
 func earlyWebhook(s *story) {
@@ -130,5 +132,25 @@ func lostWebhook(s *story) {
 		items := s.items(&pb.ListWorkItemsRequest{LicenseId: id, State: pb.WorkState_WORK_STATE_DONE})
 		return s.agreed(id, client.Denied) && len(s.inbox(id)) == 1 &&
 			slices.ContainsFunc(items, func(item *pb.WorkItem) bool { return item.Event.Type == "license.reconciled" })
+	})
+}
+
+func revocationInBurst(s *story) {
+	const renewals = 200
+	id := s.sell()
+	for range renewals {
+		sold := s.vendor.Put(yearLicense())
+		do(s, func() (*pb.Mapping, error) {
+			return s.shop.Mappings.PutMapping(s.ctx, &pb.PutMappingRequest{LicenseId: sold.ID, Note: "sold last year"})
+		})
+		s.deliver(do(s, func() (simulator.Event, error) { return s.vendor.Renew(sold.ID, year, simulator.Silent) }), http.StatusNoContent)
+	}
+	s.narrate("%d renewals arrive, each needing a call to the vendor's API. Then %s is revoked.", renewals, id)
+	revoked := s.change(s.vendor.Revoke, id)
+	s.deliver(revoked, http.StatusNoContent)
+	s.await("the revocation's work done", func() bool { return s.done(revoked) })
+	waiting := s.items(&pb.ListWorkItemsRequest{State: pb.WorkState_WORK_STATE_WAITING, PageSize: renewals})
+	s.expect(fmt.Sprintf("the worker took access away while %d renewals were still waiting", len(waiting)), func() bool {
+		return len(waiting) > 0 && s.agreed(id, client.Denied)
 	})
 }

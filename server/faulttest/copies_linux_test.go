@@ -1,6 +1,9 @@
 package faulttest
 
 import (
+	"bytes"
+	"compress/gzip"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -101,6 +104,19 @@ func TestMigrate(t *testing.T) {
 	mistaken := serve(t, old.sim, file, "")
 	if must(mistaken.Status.GetStatus(t.Context(), &pb.GetStatusRequest{}))(t).RestoredFrom == nil {
 		t.Error("the old file is served as if its ledger were whole")
+	}
+}
+
+func TestAFormat1BackupIsMigratedAndHeldAsARestore(t *testing.T) {
+	t.Parallel()
+	packed := must(os.ReadFile("../../store/testdata/format1/backup.db.gz"))(t)
+	file, database := newSQLite(t), newPostgres(t)
+	check(t, os.WriteFile(file, must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(packed)))(t)))(t), 0o600))
+	p := newProcess(t, newVendor(t), database, "")
+	p.run("migrate", file, database)
+	p.start()
+	if status := statusOf(t, p.Client); status.RestoredFrom == nil || status.Sources[0].Events != 9 {
+		t.Errorf("the status is %v", status)
 	}
 }
 

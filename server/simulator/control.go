@@ -41,6 +41,11 @@ func (s *Simulator) controlHandler() http.Handler {
 			l, err := s.License(r.PathValue("id"))
 			return object{"license": l}, err
 		},
+		"DELETE /control/licenses/{id}": func(r *http.Request, _ []byte) (any, error) {
+			l, err := s.License(r.PathValue("id"))
+			s.Remove(l.ID)
+			return object{"license": l}, err
+		},
 		"GET /control/deliveries": func(*http.Request, []byte) (any, error) {
 			return object{"deliveries": s.History()}, nil
 		},

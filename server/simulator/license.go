@@ -27,6 +27,8 @@ type License struct {
 	ExpiresAt  time.Time `json:"expires_at,omitzero"` // zero means lifetime
 	MaxDevices int       `json:"max_devices"`
 	Customer   Customer  `json:"customer"`
+	// FloatingSeats, if set, is given as floating.max_concurrent_sessions.
+	FloatingSeats int `json:"floating_seats,omitzero"`
 	// Renewals counts the calls of Renew. Events and get license leave it out.
 	Renewals int `json:"renewals"`
 }

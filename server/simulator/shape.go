@@ -73,7 +73,7 @@ func licenseObject(l License) object {
 	if !l.ExpiresAt.IsZero() {
 		expiresAt = formatTime(l.ExpiresAt)
 	}
-	return object{
+	fields := object{
 		"license_id":       l.ID,
 		"product_id":       l.ProductID,
 		"plan":             l.Plan,
@@ -86,6 +86,10 @@ func licenseObject(l License) object {
 		"customer":         l.Customer,
 		"metadata":         emptyObject,
 	}
+	if l.FloatingSeats != 0 {
+		fields["floating"] = object{"max_concurrent_sessions": l.FloatingSeats}
+	}
+	return fields
 }
 
 // formatTime writes RFC 3339 with a numeric offset, never Z. It keeps a

@@ -205,7 +205,7 @@ func (d *DB) endWrite() {
 // ChangeSchema implements store.Database. The file's lock keeps other migrations out.
 // What an index build has to sort goes to temporary files, so memory stays bounded.
 func (d *DB) ChangeSchema(_ context.Context, migrate func(*sql.DB) error) error {
-	pool, err := sql.Open("sqlite", d.dsn("cache_size(-24576)"))
+	pool, err := sql.Open("sqlite", d.dsn("cache_size(-12288)"))
 	if err != nil {
 		return err
 	}
