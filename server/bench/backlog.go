@@ -50,7 +50,7 @@ func backlog(b *bench) error {
 			return err
 		}
 	}
-	t := b.report.table("Lease beside a backlog", fmt.Sprintf("%s items wait for a mapping in the same queue, and as many are ready in a paused one. "+
+	t := b.report.table("Lease beside a backlog", fmt.Sprintf("%s items wait for a mapping in the same queue, and as many are in a paused one. "+
 		"All are older than the work that is leased. The two servers take turns, call by call.", whole(b.backlog)),
 		"Lease", "None: p50", "p99", "Backlog: p50", "p99", "Ratio of p50")
 	for _, size := range []int{batchSize, 1, 0} {

@@ -37,7 +37,7 @@ func TestEveryScenarioRuns(t *testing.T) {
 	cluster.Remove()
 
 	out := t.TempDir()
-	args := strings.Fields("-quick -seconds=0.05 -senders=4 -licenses=20 -small=1000 -large=1500 -backlog=200 -items=200 -samples=2 -second-fetch=50ms")
+	args := strings.Fields("-quick -seconds=0.05 -senders=4 -licenses=20 -small=1000 -large=1500 -backlog=200 -items=200 -events=100 -samples=2 -second-fetch=50ms")
 	if err := run(t.Context(), append(args, "-out", out, "-keep", t.TempDir()), io.Discard); err != nil {
 		t.Fatal(err)
 	}
@@ -110,9 +110,9 @@ func TestPeersVerify(t *testing.T) {
 
 func TestAGoalGetsItsWorstVerdict(t *testing.T) {
 	var r report
-	r.find(goalIntake, atLeast(4, 2, 4), "a")
-	r.find(goalIntake, atLeast(1.9, 2, 4), "b")
-	r.find(goalP99, atMost(0.7, 1, 0.5), "c")
+	r.find(goalDone, atLeast(4, 2, 4), "a")
+	r.find(goalDone, atLeast(1.9, 2, 4), "b")
+	r.find(goalDoneApart, atMost(0.7, 1, 0.5), "c")
 	for i, want := range []verdict{fallsShort, meetsMust, unjudged} {
 		if row := r.goalTable().rows[i]; row[4] != want.String() {
 			t.Errorf("got %q, want %s", row, want)

@@ -35,7 +35,7 @@ func chart(panels []panel) string {
 	y := 0
 	for _, p := range panels {
 		y += 30
-		fmt.Fprintf(&shapes, `<text class="title" x="16" y="%d">%s <tspan class="faint" font-weight="400">· deliveries a second</tspan></text>`+"\n", y, html.EscapeString(p.title))
+		fmt.Fprintf(&shapes, `<text class="title" x="16" y="%d">%s <tspan class="faint" font-weight="400">· events a second</tspan></text>`+"\n", y, html.EscapeString(p.title))
 		fastest := quantile(each(p.bars, func(b bar) float64 { return b.rate }), 1)
 		for _, b := range p.bars {
 			y += step

@@ -71,7 +71,7 @@ func (b *bench) choresAt(size int, j *jobs) error {
 	all, cancelled := &pb.WorkFilter{Queue: "default"}, &pb.WorkFilter{Queue: "default", State: pb.WorkState_WORK_STATE_CANCELLED}
 	cancel := func(dry bool) func() error {
 		return func() error {
-			return covered(size)(p.Work.BulkCancelWork(b.ctx, &pb.BulkCancelWorkRequest{Filter: all, DryRun: dry, Note: "benchmark"}))
+			return covered(size)(p.Work.BulkCancelWork(b.ctx, &pb.BulkCancelWorkRequest{Filter: all, DryRun: dry, DropChange: true, Note: "benchmark"}))
 		}
 	}
 	return inOrder(

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/Shopify/toxiproxy/v2"
+	"github.com/rs/zerolog"
 
 	"github.com/licensehook/licensehook/store/postgres/pgtest"
 )
@@ -18,10 +22,13 @@ type contender struct {
 	open      func(ctx context.Context, data string) (backEnd, error)
 	// filled names a database that holds events already.
 	filled string
+	// copied gives each heat a copy of it.
+	copied bool
 }
 
 var (
 	ours          = &contender{key: "sqlite", name: "licensehook, SQLite"}
+	oursREST      = &contender{key: "rest", name: "licensehook, REST workers"}
 	oursPostgres  = &contender{key: "postgres", name: "licensehook, PostgreSQL", postgres: true}
 	jetStreamOne  = &contender{key: "jetstream", name: "JetStream", open: openJetStream(1)}
 	jetStreamMany = &contender{key: "jetstream8", name: "JetStream, 8 streams", open: openJetStream(8)}
@@ -29,7 +36,7 @@ var (
 	riverPostgres = &contender{key: "river-postgres", name: "River, PostgreSQL", postgres: true, open: openRiverPostgres}
 	ceiling       = &contender{key: "nothing", name: "Verify, store nothing", open: func(context.Context, string) (backEnd, error) { return nothing{}, nil }}
 
-	contenders = []*contender{ours, oursPostgres, jetStreamOne, jetStreamMany, riverSQLite, riverPostgres, ceiling}
+	contenders = []*contender{ours, oursREST, oursPostgres, jetStreamOne, jetStreamMany, riverSQLite, riverPostgres, ceiling}
 )
 
 func contenderKeys() string {
@@ -64,17 +71,24 @@ type contest struct {
 	rounds  int
 	env     []string
 	charted bool
+	// heat, if set, replaces runHeat.
+	heat func(who *contender, l load, env ...string) (heat, error)
 }
 
 func (b *bench) hold(c contest, field ...*contender) (map[*contender]heats, error) {
 	field = slices.DeleteFunc(field, func(who *contender) bool { return !chosen(b.with, who.key) })
-	results := map[*contender]heats{}
+	results, size := map[*contender]heats{}, c.load.length.String()
+	if c.heat == nil {
+		c.heat = b.runHeat
+	} else {
+		size = whole(c.load.count) + " events on " + whole(c.load.licenses) + " licenses"
+	}
 	for round := range c.rounds {
 		c.load.seed = b.newSeries().seed
 		for i := range field {
 			// Each round starts with another contender, so that none always follows the same one.
 			who := field[(i+round)%len(field)]
-			h, err := b.runHeat(who, c.load, c.env...)
+			h, err := c.heat(who, c.load, c.env...)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", who.name, err)
 			}
@@ -82,8 +96,8 @@ func (b *bench) hold(c contest, field ...*contender) (map[*contender]heats, erro
 			results[who] = append(results[who], h)
 		}
 	}
-	t := b.report.table(c.title, fmt.Sprintf("Rounds: %d, of %s each.", c.rounds, c.load.length),
-		slices.Concat([]string{"Receiver", "Deliveries/s", "Range"}, spreadHead, []string{"CPU each", "Peak MiB", "503s"})...)
+	t := b.report.table(c.title, fmt.Sprintf("Rounds: %d, of %s each.", c.rounds, size),
+		slices.Concat([]string{"Receiver", "Events/s", "Range"}, spreadHead, []string{"CPU each", "Peak MiB", "503s"})...)
 	drawn := panel{title: c.title}
 	for _, who := range field {
 		h, refused := results[who], 0
@@ -108,7 +122,7 @@ func (b *bench) hold(c contest, field ...*contender) (map[*contender]heats, erro
 // runHeat starts a receiver, loads it, kills it, and checks what a new process finds.
 func (b *bench) runHeat(who *contender, l load, env ...string) (h heat, err error) {
 	defer b.cleanUpTo(len(b.cleanups))
-	data, err := b.dataFor(who)
+	data, err := b.dataFor(who, l.distant)
 	if err != nil {
 		return h, err
 	}
@@ -127,7 +141,11 @@ func (b *bench) runHeat(who *contender, l load, env ...string) (h heat, err erro
 	return h, l.check(h.events, stored)
 }
 
-func (b *bench) dataFor(who *contender) (string, error) {
+func (b *bench) dataFor(who *contender, distant bool) (string, error) {
+	if who.copied {
+		path, err := b.newPath("data")
+		return path, cmp.Or(err, copyDatabase(who.filled, path))
+	}
 	if who.filled != "" {
 		return who.filled, nil
 	}
@@ -144,7 +162,16 @@ func (b *bench) dataFor(who *contender) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return url, b.describePostgres(url)
+	if err := b.describePostgres(url); err != nil || !distant {
+		return url, err
+	}
+	proxy := toxiproxy.NewProxy(toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()), "distance", "127.0.0.1:0", cluster.Addr)
+	if err := proxy.Start(); err != nil {
+		return "", err
+	}
+	b.cleanUp(proxy.Stop)
+	_, err = proxy.Toxics.AddToxicJson(strings.NewReader(`{"type": "latency", "attributes": {"latency": 1}}`))
+	return strings.Replace(url, cluster.Addr, proxy.Listen, 1), err
 }
 
 func (b *bench) loadProduct(data string, l load, env []string) (heat, error) {
@@ -177,7 +204,7 @@ func (b *bench) takeStock(who *contender, data string, events int) (inventory, e
 		if err != nil {
 			return inventory{}, err
 		}
-		return peerInventory(p)
+		return peerInventory(p, "/")
 	}
 	p, err := b.serve(data)
 	if err != nil {

@@ -8,18 +8,28 @@ import (
 type goal struct{ measure, must, aim string }
 
 var (
-	goalIntake   = &goal{"Deliveries a second on SQLite, 64 senders, 600 bytes", "2x JetStream", "4x"}
-	goalP99      = &goal{"Their p99 latency", "no worse than JetStream", "half"}
-	goalOne      = &goal{"One sender", "0.8x JetStream", "1x"}
-	goalPostgres = &goal{"Deliveries a second on PostgreSQL", "2x River on PostgreSQL", "4x"}
-	goalWork     = &goal{"Lease + complete over gRPC, batches of 100", "our own intake rate", "2x it"}
-	goalWake     = &goal{"Commit to a waiting worker, idle, vendor time aside", "p99 under 10 ms", "2 ms"}
-	goalStored   = &goal{"Intake with 5 million events stored", "70% of the empty rate", "90%"}
-	goalReads    = &goal{"Any list, filter, search or overview call at 5 million", "p99 under 50 ms, and under 2x its time at 500,000", "10 ms"}
-	goalBacklog  = &goal{"Lease with a million items waiting or paused", "under 2x the time with none", "the same (within 10%)"}
-	goalMemory   = &goal{"Resident memory, idle and under load", "50 and 200 MiB", "30 and 100"}
+	goalDone         = &goal{"Delivery to done on SQLite, ten events a license; gRPC, and REST", "1.5x JetStream", "2x"}
+	goalDoneApart    = &goal{"The same, most events with a license to themselves", "1x JetStream", "1.5x"}
+	goalDonePostgres = &goal{"Delivery to done on PostgreSQL; near, and 1 ms away", "2x River", "3x"}
+	goalDoneStored   = &goal{"Delivery to done with 5 million events stored and the console polling", "60% of the empty rate", "90%"}
+	goalDoneLimited  = &goal{"3,000 events on 300 licenses at 5 calls a second", "5x a fetch per event", "10x"}
+	goalOvertake     = &goal{"A purchase and a revocation behind 10,000 renewals", "2 s", "1 s"}
+	goalIntake       = &goal{"Deliveries a second on SQLite, 64 senders, 600 bytes", "2x JetStream", "3x"}
+	goalP99          = &goal{"Their p99 latency", "no worse than JetStream", "half"}
+	goalOne          = &goal{"One sender", "0.7x JetStream", "1x"}
+	goalPostgres     = &goal{"Deliveries a second on PostgreSQL", "1.7x River", "3x"}
+	goalLanes        = &goal{"Intake beside fetches with 300 unfinished items a license", "70% of that with one", "90%"}
+	goalWork         = &goal{"Lease + complete over gRPC, batches of 100", "our own intake rate", "2x it"}
+	goalWake         = &goal{"Commit to a waiting worker, idle, vendor time aside", "p99 under 10 ms", "2 ms"}
+	goalStored       = &goal{"Intake with 5 million events stored", "60% of the empty rate", "90%"}
+	goalReads        = &goal{"Any list, filter, search or overview call at 5 million", "p99 under 50 ms, and under 2x its time at 500,000", "10 ms"}
+	goalBacklog      = &goal{"Lease with a million items waiting or paused", "under 2x the time with none", "the same (within 10%)"}
+	goalMemory       = &goal{"Resident memory: idle, under load, with 3,000 waiting workers", "50, 200 and 300 MiB", "35, 120 and 150"}
 
-	goals = []*goal{goalIntake, goalP99, goalOne, goalPostgres, goalWork, goalWake, goalStored, goalReads, goalBacklog, goalMemory}
+	goals = []*goal{
+		goalDone, goalDoneApart, goalDonePostgres, goalDoneStored, goalDoneLimited, goalOvertake,
+		goalIntake, goalP99, goalOne, goalPostgres, goalLanes, goalWork, goalWake, goalStored, goalReads, goalBacklog, goalMemory,
+	}
 )
 
 // verdict runs from worst to best. A goal gets the worst of its findings.

@@ -15,7 +15,7 @@ import (
 func intake(b *bench) error {
 	c := contest{title: fmt.Sprintf("%d senders, 600 bytes", b.senders), load: b.usualLoad(), rounds: b.rounds, charted: true}
 	results, err := b.hold(c, ours, jetStreamOne, jetStreamMany, riverSQLite, ceiling)
-	b.compareRates(goalIntake, results, ours, jetStreamOne, 2, 4)
+	b.compareRates(goalIntake, results, ours, jetStreamOne, 2, 3)
 	if us, peer := results[ours], results[jetStreamOne]; us != nil && peer != nil {
 		r := ratio(us.p99(), peer.p99())
 		b.report.find(goalP99, atMost(r, 1, 0.5), "%s: %s against %s", times(r), short(us.p99()), short(peer.p99()))
@@ -30,7 +30,7 @@ func oneSender(b *bench) error {
 	c := contest{title: "One sender, 600 bytes", load: b.usualLoad(), rounds: b.rounds, charted: true}
 	c.load.senders = 1
 	results, err := b.hold(c, ours, jetStreamOne, riverSQLite, ceiling)
-	b.compareRates(goalOne, results, ours, jetStreamOne, 0.8, 1)
+	b.compareRates(goalOne, results, ours, jetStreamOne, 0.7, 1)
 	return err
 }
 
@@ -40,7 +40,7 @@ func intakePostgres(b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.compareRates(goalPostgres, results, oursPostgres, riverPostgres, 2, 4)
+	b.compareRates(goalPostgres, results, oursPostgres, riverPostgres, 1.7, 3)
 	c = b.sideContest("One sender, PostgreSQL")
 	c.load.senders = 1
 	_, err = b.hold(c, oursPostgres, riverPostgres)

@@ -30,6 +30,8 @@ type load struct {
 	tls *tls.Config
 	// want is the expected status, if not 204.
 	want int
+	// distant puts PostgreSQL behind a proxy that delays each answer by 1 ms.
+	distant bool
 }
 
 func (b *bench) usualLoad() load {

@@ -29,6 +29,10 @@ type scenario struct {
 }
 
 var scenarios = []scenario{
+	{"done", "from delivery to done: SQLite against JetStream with a consumer", deliveryToDone},
+	{"done-postgres", "the same on PostgreSQL against River, near and 1 ms away", donePostgres},
+	{"done-limited", "the same at the default rate of fetches", doneAtTheVendorsRate},
+	{"overtake", "a purchase and a revocation behind a burst of renewals", overtake},
 	{"intake", "many senders: SQLite against JetStream, River and the ceiling", intake},
 	{"one", "one sender, against the same", oneSender},
 	{"postgres", "many senders and one: PostgreSQL against River", intakePostgres},
@@ -38,14 +42,16 @@ var scenarios = []scenario{
 	{"work", "lease + complete in batches of 100, against intake", work},
 	{"wake", "from a commit to a waiting worker", wake},
 	{"hot", "every event about one license", hotLicense},
+	{"lanes", "intake beside fetches, with 300 unfinished items a license against one", deepLanes},
 	{"memory", "resident memory, idle and under load", memory},
 	{"backlog", "leasing beside a backlog of waiting and paused items", backlog},
 	{"chores", "import, ledger, REST, backup, bulk actions and purge, at a tenth of -small and at -small", chores},
-	// These share the filled databases, and the last two add events to them.
+	// These share the filled databases, and the last three add events to them.
 	{"reads", "every list, filter, search and overview call, at -small and -large", reads},
 	{"start", "start-up and shutdown, empty and at -small and -large", startUp},
 	{"stored", "intake at -large, against empty", storedIntake},
 	{"mixed", "senders, workers, fetches and a console at once, at -small and -large", mixed},
+	{"done-stored", "from delivery to done at -large, against empty", doneStored},
 }
 
 type options struct {
@@ -53,6 +59,7 @@ type options struct {
 	rounds, senders, workers      int
 	licenses, small, large        int
 	backlog, items, samples       int
+	events                        int
 	seconds                       float64
 	secondFetch                   time.Duration
 	args                          []string
@@ -76,12 +83,13 @@ func parse(args []string) (options, error) {
 	flags.IntVar(&o.large, "large", 5_000_000, "events in the large database")
 	flags.IntVar(&o.backlog, "backlog", 1_000_000, "items waiting, and items paused")
 	flags.IntVar(&o.items, "items", 50_000, "items leased and completed in a round")
+	flags.IntVar(&o.events, "events", 30_000, "events taken from delivery to done in a round")
 	flags.IntVar(&o.samples, "samples", 200, "calls behind each latency")
 	flags.DurationVar(&o.secondFetch, "second-fetch", 0, "second_fetch_delay where work must become ready (default: the server's)")
 	flags.Usage = func() {
 		fmt.Fprintln(flags.Output(), "Scenarios:")
 		for _, s := range scenarios {
-			fmt.Fprintf(flags.Output(), "  %-11s %s\n", s.name, s.about)
+			fmt.Fprintf(flags.Output(), "  %-14s %s\n", s.name, s.about)
 		}
 		fmt.Fprintln(flags.Output(), "Flags:")
 		flags.PrintDefaults()
@@ -91,7 +99,7 @@ func parse(args []string) (options, error) {
 	}
 	if *quick {
 		// The arguments are read again, so that they win.
-		const small = "-rounds=1 -seconds=1 -licenses=1000 -small=5000 -large=50000 -backlog=20000 -items=5000 -samples=20 -second-fetch=200ms"
+		const small = "-rounds=1 -seconds=1 -licenses=1000 -small=5000 -large=50000 -backlog=20000 -items=5000 -events=3000 -samples=20 -second-fetch=200ms"
 		if err := flags.Parse(append(strings.Fields(small), args...)); err != nil {
 			return o, err
 		}
@@ -99,8 +107,8 @@ func parse(args []string) (options, error) {
 	switch {
 	case flags.NArg() > 0:
 		return o, fmt.Errorf("unexpected argument %q: choose scenarios with -only", flags.Arg(0))
-	case o.seconds <= 0 || min(o.rounds, o.senders, o.workers, o.backlog, o.items, o.samples) < 1:
-		return o, errors.New("counts and lengths must be above zero")
+	case o.seconds <= 0 || min(o.rounds, o.senders, o.workers, o.backlog, o.items, o.samples, o.events/100) < 1:
+		return o, errors.New("counts and lengths must be above zero, and -events at least 100")
 	case o.licenses < 20 || o.small < 1000 || o.large <= o.small:
 		return o, errors.New("-licenses must be at least 20, -small at least 1000, and -large above -small")
 	}

@@ -62,12 +62,21 @@ func servePeer(c *contender) error {
 	if err != nil {
 		return err
 	}
+	routes := http.NewServeMux()
+	routes.Handle("/", peerHandler(store))
+	if vendor := os.Getenv(peerVendorVariable); vendor != "" {
+		work := newPeerWork(vendor, os.Getenv(peerKeyVariable))
+		routes.Handle("/done", work)
+		if err := store.(consumer).consume(context.Background(), work.work); err != nil {
+			return err
+		}
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
 	slog.New(slog.NewJSONHandler(os.Stderr, nil)).Info("serving", "ingress", "tcp://"+listener.Addr().String())
-	server := &http.Server{Handler: peerHandler(store), ReadTimeout: 12 * time.Second}
+	server := &http.Server{Handler: routes}
 	if cert := os.Getenv(certVariable); cert != "" {
 		return server.ServeTLS(listener, cert, os.Getenv(keyVariable))
 	}
@@ -111,8 +120,8 @@ func peerHandler(store backEnd) http.HandlerFunc {
 	}
 }
 
-func peerInventory(p *process) (stored inventory, err error) {
-	reply, err := http.Get("http://" + p.Ingress)
+func peerInventory(p *process, path string) (stored inventory, err error) {
+	reply, err := http.Get("http://" + p.Ingress + path)
 	if err != nil {
 		return stored, err
 	}

@@ -78,3 +78,23 @@ func (j *jetStream) inventory(ctx context.Context) (stored inventory, err error)
 	}
 	return stored, nil
 }
+
+func (j *jetStream) consume(ctx context.Context, work func(context.Context, []byte) error) error {
+	durable, err := j.streams[0].CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{Durable: "work", AckPolicy: jetstream.AckExplicitPolicy})
+	if err != nil {
+		return err
+	}
+	messages := make(chan jetstream.Msg, peerWorkers)
+	for range peerWorkers {
+		go func() {
+			for m := range messages {
+				if work(ctx, m.Data()) == nil {
+					// A lost acknowledgement brings the event again, which the check at the end would find.
+					_ = m.Ack()
+				}
+			}
+		}()
+	}
+	_, err = durable.Consume(func(m jetstream.Msg) { messages <- m })
+	return err
+}

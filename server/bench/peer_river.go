@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"log/slog"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -23,9 +25,10 @@ type webhookJob struct {
 
 func (webhookJob) Kind() string { return "webhook" }
 
-// riverQueue only inserts: no worker or maintenance competes with it.
+// riverQueue only inserts, with no worker or maintenance beside it, until consume is called.
 type riverQueue[Tx any] struct {
 	client *river.Client[Tx]
+	driver riverdriver.Driver[Tx]
 	db     *sql.DB
 }
 
@@ -63,7 +66,7 @@ func openRiver[Tx any](ctx context.Context, driver riverdriver.Driver[Tx], db *s
 		return nil, err
 	}
 	client, err := river.NewClient(driver, &river.Config{})
-	return riverQueue[Tx]{client, db}, err
+	return riverQueue[Tx]{client, driver, db}, err
 }
 
 func (q riverQueue[Tx]) put(ctx context.Context, id string, body []byte) error {
@@ -86,4 +89,18 @@ func (q riverQueue[Tx]) inventory(ctx context.Context) (stored inventory, err er
 		stored.add(id, size)
 	}
 	return stored, rows.Err()
+}
+
+func (q riverQueue[Tx]) consume(ctx context.Context, work func(context.Context, []byte) error) error {
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[webhookJob]) error { return work(ctx, []byte(job.Args.Body)) }))
+	// By default River takes one round of jobs in 100 ms. Many workers and a short pause let it go as fast as it can.
+	client, err := river.NewClient(q.driver, &river.Config{
+		Workers: workers, Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 16 * peerWorkers}},
+		FetchCooldown: 20 * time.Millisecond, FetchPollInterval: 20 * time.Millisecond, Logger: slog.New(slog.DiscardHandler),
+	})
+	if err != nil {
+		return err
+	}
+	return client.Start(ctx)
 }

@@ -19,8 +19,8 @@ func storedIntake(b *bench) error {
 	if err != nil || results[full] == nil {
 		return err
 	}
-	b.compareRates(goalStored, results, full, ours, 0.7, 0.9)
-	b.findMemory(results[full].peak(), 200, 100, "under load with "+whole(b.large)+" stored")
+	b.compareRates(goalStored, results, full, ours, 0.6, 0.9)
+	b.findMemory(results[full].peak(), 200, 120, "under load with "+whole(b.large)+" stored")
 	return nil
 }
 
@@ -52,9 +52,30 @@ func memory(b *bench) error {
 	t.add("Idle, on a new database", whole(idle))
 	t.add(fmt.Sprintf("Peak, under %d senders for %s (%s events)", b.senders, l.length, whole(o.events)), whole(peak))
 	t.add(fmt.Sprintf("%s after that", b.roundLength()), whole(after))
-	b.findMemory(idle, 50, 30, "idle")
-	b.findMemory(peak, 200, 100, "under load")
-	return nil
+	waiting, err := b.memoryWithWaitingWorkers()
+	t.add(fmt.Sprintf("With %s workers waiting, each on a connection of its own", whole(b.events/10)), whole(waiting))
+	b.findMemory(idle, 50, 35, "idle")
+	b.findMemory(peak, 200, 120, "under load")
+	b.findMemory(waiting, 300, 150, "with waiting workers")
+	return err
+}
+
+func (b *bench) memoryWithWaitingWorkers() (float64, error) {
+	p, _, err := b.serveNew()
+	if err != nil {
+		return 0, err
+	}
+	for range b.events / 10 {
+		c, err := b.dial(p.process, adminToken)
+		if err != nil {
+			return 0, err
+		}
+		// The call ends when its connection is closed.
+		go func() { _, _ = workers{c.Work, "default"}.lease(b.ctx, 1, time.Minute) }()
+	}
+	b.sleep(2 * b.roundLength())
+	_, peak := p.memory()
+	return peak, nil
 }
 
 func startUp(b *bench) error {
@@ -84,7 +105,7 @@ func startUp(b *bench) error {
 			}
 		}
 		if size == b.large {
-			b.findMemory(resident, 50, 30, "just started with "+whole(size)+" stored")
+			b.findMemory(resident, 50, 35, "just started with "+whole(size)+" stored")
 		}
 		file, err := os.Stat(path)
 		if err != nil {

@@ -5,6 +5,8 @@ import (
 	"log"
 	"slices"
 	"time"
+
+	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 )
 
 const unlimitedFetches = "LICENSEHOOK_API_RATE=100000"
@@ -90,8 +92,13 @@ func (b *bench) serveReadyWork(count int, env []string) (*product, error) {
 			calls, changed = now, time.Now()
 		}
 		q, err := p.queue(b.ctx, "default")
-		return q.GetWaiting() == 0 && time.Since(changed) > b.roundLength()/2, err
+		return q.GetReady() > 0 && b.noneStale(p) && time.Since(changed) > b.roundLength()/2, err
 	})
 	log.Printf("  %s fetches", whole(calls-before))
 	return p, err
+}
+
+func (b *bench) noneStale(p *product) bool {
+	stale, err := p.Licenses.ListLicenses(b.ctx, &pb.ListLicensesRequest{Condition: pb.LicenseCondition_LICENSE_CONDITION_STALE, PageSize: 1})
+	return err == nil && len(stale.Licenses) == 0
 }

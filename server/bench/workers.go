@@ -15,8 +15,11 @@ import (
 
 const batchSize = 100
 
-// workers take work from the default queue over gRPC, with a worker's token.
-type workers struct{ pb.WorkServiceClient }
+// workers take work from a queue, by default over gRPC with a worker's token.
+type workers struct {
+	pb.WorkServiceClient
+	queue string
+}
 
 func (b *bench) newWorkers(p *product) (workers, error) {
 	token, err := p.Access.CreateToken(b.ctx, &pb.CreateTokenRequest{Name: fmt.Sprint("worker-", time.Now().UnixNano()), Role: pb.Role_ROLE_WORKER})
@@ -27,12 +30,16 @@ func (b *bench) newWorkers(p *product) (workers, error) {
 	if err != nil {
 		return workers{}, err
 	}
-	return workers{c.Work}, nil
+	return workers{c.Work, "default"}, nil
+}
+
+func (w workers) request(most int, wait time.Duration) *pb.LeaseWorkRequest {
+	return &pb.LeaseWorkRequest{Queue: w.queue, MaxItems: int32(most), Wait: durationpb.New(wait)}
 }
 
 // lease checks that every item has all that a worker needs.
 func (w workers) lease(ctx context.Context, most int, wait time.Duration) ([]*pb.LeasedItem, error) {
-	reply, err := w.LeaseWork(ctx, &pb.LeaseWorkRequest{Queue: "default", MaxItems: int32(most), Wait: durationpb.New(wait)})
+	reply, err := w.LeaseWork(ctx, w.request(most, wait))
 	for _, item := range reply.GetItems() {
 		noBody := item.Event.GetEventId() != "" && len(item.Body) != usualSize
 		noLicense := item.Event.GetLicenseId() != "" && (item.Mapping == nil || item.License.GetAccess() != pb.Access_ACCESS_GRANTED)
