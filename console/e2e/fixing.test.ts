@@ -118,7 +118,7 @@ test("map a license in place, pause its queue, cancel, retry and replay", async 
   await user.follow(eventId);
   await user.button("Replay").click();
   await user.confirm("Replay", "once more");
-  expect(await system.api("GET", "/queues")).toMatchObject({ queues: [{ ready: "2" }] });
+  expect(await system.api("GET", "/queues")).toMatchObject({ queues: [{ ready: "1", waiting: "1" }] });
 });
 
 test("add, change and remove a mapping", async ({ user, system }) => {

@@ -40,10 +40,12 @@ export const routes = {
   listLicenses: route(v1.LicenseService.method.listLicenses, "GET", "/v1/licenses"),
   reconcile: route(v1.LicenseService.method.reconcile, "POST", "/v1/licenses/{license_id}:reconcile"),
   reconcileAll: route(v1.LicenseService.method.reconcileAll, "POST", "/v1/licenses:reconcile"),
+  retireLicense: route(v1.LicenseService.method.retireLicense, "POST", "/v1/licenses/{license_id}:retire"),
   eraseLicense: route(v1.LicenseService.method.eraseLicense, "POST", "/v1/licenses/{license_id}:erase"),
 
   resolveOperation: route(v1.OperationService.method.resolveOperation, "POST", "/v1/operations/{id}:resolve"),
   recordOperation: route(v1.OperationService.method.recordOperation, "POST", "/v1/operations:record"),
+  detachOperation: route(v1.OperationService.method.detachOperation, "POST", "/v1/operations/{id}:detach"),
   getOperation: route(v1.OperationService.method.getOperation, "GET", "/v1/operations/{id}"),
   listOperations: route(v1.OperationService.method.listOperations, "GET", "/v1/operations"),
 

@@ -21,15 +21,15 @@ export const accesses: Record<Access, Word> = {
 export const workStates: Record<WorkState, Word> = {
   [WorkState.UNSPECIFIED]: word("All"),
   [WorkState.WAITING]: word("Waiting", "warn"),
-  [WorkState.READY]: word(
-    "Ready",
-    "info",
-    "The next worker that asks gets it, once no other item of its license is leased.",
-  ),
+  [WorkState.READY]: word("Ready", "info", "The next worker that asks gets it."),
   [WorkState.LEASED]: word("Leased", "info", "A worker holds it."),
   [WorkState.DONE]: word("Done", "good", "A worker completed it."),
   [WorkState.DEAD]: word("Dead", "bad", "It ran out of attempts or failed for good. Fix the cause, then retry it."),
-  [WorkState.CANCELLED]: word("Cancelled", "plain", "An operator cancelled it. A retry brings it back."),
+  [WorkState.CANCELLED]: word(
+    "Cancelled",
+    "plain",
+    "An operator cancelled it, or its queue takes only denials. A retry brings it back.",
+  ),
 };
 
 export const waitReasons: Record<WaitReason, string> = {
@@ -38,6 +38,7 @@ export const waitReasons: Record<WaitReason, string> = {
   [WaitReason.LICENSE_STATE]: "Needs the license's state",
   [WaitReason.RETRY_TIME]: "Waits for its next attempt",
   [WaitReason.OPERATION]: "Waits for an operation",
+  [WaitReason.TURN]: "Waits for its turn",
 };
 
 export const attemptOutcomes: Record<string, Word> = {

@@ -57,8 +57,12 @@ function LicenseRecord({ license }: { license: License }) {
           )}
         </p>
       </Notice>
-      {license.lastError && (
-        <Notice tone="bad" title="The license cannot be fetched">
+      {license.lastError && !license.retiredAt && (
+        <Notice
+          tone="bad"
+          title={license.missing ? "The vendor does not know this license" : "The license cannot be fetched"}
+          actions={license.canRetire && <Action opens={<Retire license={license} />}>Retire</Action>}
+        >
           <p>
             {sentence(license.lastError)}{" "}
             {license.failingSince && (
@@ -72,7 +76,7 @@ function LicenseRecord({ license }: { license: License }) {
       <StuckWork source={source} licenseId={licenseId} />
       <OpenEntries source={source} licenseId={licenseId} />
       <Columns side={side}>
-        <Timeline source={source} licenseId={licenseId} />
+        <Timeline license={license} />
       </Columns>
     </>
   );
@@ -123,6 +127,15 @@ function MappingCard({ license }: { license: License }) {
   );
 }
 
+const oneLine = (json: string) =>
+  json && (
+    <Id>
+      {jsonLines(json)
+        .map((line) => line.text)
+        .join(" ")}
+    </Id>
+  );
+
 function VendorCard({ license }: { license: License }) {
   const { mayOperate } = useCaller();
   const { customer, fetchedAt } = license;
@@ -144,13 +157,8 @@ function VendorCard({ license }: { license: License }) {
           Starts: license.startsAt && <Time at={license.startsAt} as="both" />,
           Expires: fetchedAt && <Time at={license.expiresAt} as="both" none="Never" />,
           Devices: license.maxDevices?.toString(),
-          Features: license.featuresJson && (
-            <Id>
-              {jsonLines(license.featuresJson)
-                .map((line) => line.text)
-                .join(" ")}
-            </Id>
-          ),
+          Features: oneLine(license.featuresJson),
+          Entitlements: oneLine(license.entitlementsJson),
           Fetched: <Time at={fetchedAt} as="both" none="Never" />,
           "Next fetch": license.nextFetchAt && <Time at={license.nextFetchAt} />,
           Version: license.version > 0n && <Id>{license.version.toString()}</Id>,
@@ -158,6 +166,23 @@ function VendorCard({ license }: { license: License }) {
         }}
       />
     </Card>
+  );
+}
+
+function Retire({ license: { source, licenseId } }: { license: License }) {
+  return (
+    <ActionDialog
+      title="Retire this license"
+      confirm="Retire and deny"
+      note="required"
+      danger
+      run={(text) => call("retireLicense", { source, licenseId, note: text("note") }).then(() => "License retired.")}
+    >
+      <p>
+        Do this once you know that the vendor has deleted <Id>{licenseId}</Id>. Workers are told to deny it, and its
+        waiting work goes on. If the vendor answers for it again, that answer stands.
+      </p>
+    </ActionDialog>
   );
 }
 

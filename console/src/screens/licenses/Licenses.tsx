@@ -23,6 +23,7 @@ export function LicensesScreen() {
     { value: "unmapped", text: "Unmapped", count: sum(sources, (source) => source.unmappedLicenses) },
     { value: "stale", text: "Stale" },
     { value: "failing", text: "Fetch failing", count: sum(sources, (source) => source.failingLicenses) },
+    { value: "missing", text: "Unknown to the vendor", count: sum(sources, (source) => source.missingLicenses) },
   ];
   const actions = (
     <>

@@ -9,7 +9,7 @@ export function StuckWork(license: { source: string; licenseId: string }) {
   const dead = useApi("listWorkItems", { ...license, state: WorkState.DEAD, pageSize: 1 }).data?.items[0];
   // A wait for the license's state is explained by the notices above this one.
   const waiting = useApi("listWorkItems", { ...license, state: WorkState.WAITING }).data?.items.find(
-    (item) => item.waitReason !== WaitReason.LICENSE_STATE,
+    (item) => item.waitReason !== WaitReason.LICENSE_STATE && item.waitReason !== WaitReason.TURN,
   );
   return (
     <>

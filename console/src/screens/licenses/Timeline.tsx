@@ -1,16 +1,24 @@
 import { useApi } from "../../api/queries";
-import { WorkState, type TimelineEntry } from "../../api/types";
+import { WorkState, type License, type Mapping, type TimelineEntry } from "../../api/types";
 import { Link, useParam } from "../../app/router";
 import { accesses, operationStates, workStates } from "../../text/words";
 import { Card, Step } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/states";
 import { Pager } from "../../ui/Table";
 import { Badge, Id, IdLink, None, Time } from "../../ui/values";
-import { ResolveButton } from "../operations/actions";
+import { DetachButton, ResolveButton } from "../operations/actions";
+import { orderLine } from "./mapping";
 import { Remedy } from "../work/actions";
 import { Why } from "../work/WorkTable";
 
-export function Timeline({ source, licenseId }: { source: string; licenseId: string }) {
+const causes: Record<string, string> = {
+  time: "its start or expiry passed",
+  mapping: "its owner changed",
+  retired: "an operator retired it",
+};
+
+export function Timeline({ license: { source, licenseId, mapped } }: { license: License }) {
+  const mapping = useApi("getMapping", { source, licenseId }, { enabled: mapped }).data;
   const query = useApi("getTimeline", { source, licenseId, pageToken: useParam("page_token") });
   return (
     <Card title="Timeline">
@@ -22,7 +30,7 @@ export function Timeline({ source, licenseId }: { source: string; licenseId: str
             ) : (
               <ol className="steps timeline">
                 {entries.map((entry, i) => (
-                  <Entry key={i} source={source} entry={entry} />
+                  <Entry key={i} source={source} entry={entry} mapping={mapping} />
                 ))}
               </ol>
             )}
@@ -34,7 +42,15 @@ export function Timeline({ source, licenseId }: { source: string; licenseId: str
   );
 }
 
-function Entry({ source, entry: { at, entry } }: { source: string; entry: TimelineEntry }) {
+export function Entry({
+  source,
+  entry: { at, entry },
+  mapping,
+}: {
+  source: string;
+  entry: TimelineEntry;
+  mapping?: Mapping;
+}) {
   const when = <Time at={at} as="clock" />;
   const kind = (name: string) => <span className="step-kind">{name}</span>;
   switch (entry.case) {
@@ -52,7 +68,7 @@ function Entry({ source, entry: { at, entry } }: { source: string; entry: Timeli
       const head = (
         <>
           {kind("State")} <Badge of={accesses[access]} />
-          <None>{cause === "time" ? "its start or expiry passed" : `the vendor says ${status}`}</None>
+          <None>{causes[cause] ?? `the vendor says ${status}`}</None>
         </>
       );
       return <Step tone={accesses[access].tone} when={when} head={head} />;
@@ -90,6 +106,9 @@ function Entry({ source, entry: { at, entry } }: { source: string; entry: Timeli
           </Link>
           {op.reference && <Id>{op.reference}</Id>}
           <ResolveButton operation={op} look="small" />
+          {mapping && op.orderId && orderLine(op) !== orderLine(mapping) && (
+            <DetachButton operation={op} licenseId={mapping.licenseId} />
+          )}
         </>
       );
       return <Step tone={operationStates[op.state].tone} when={when} head={head} />;

@@ -1,7 +1,8 @@
 import { call } from "../../api/client";
+import { useApi } from "../../api/queries";
 import type { Mapping } from "../../api/types";
 import { Action, ActionDialog } from "../../ui/Dialog";
-import { Field, SourceField } from "../../ui/form";
+import { Field, SelectField, SourceField } from "../../ui/form";
 import { Id } from "../../ui/values";
 
 export const orderLine = ({ orderId, lineId }: { orderId: string; lineId: string }) =>
@@ -30,6 +31,7 @@ export function MappingDialog({
           customerId: text("customer"),
           note: text("note"),
           replace: !!existing,
+          leaveOperations: text("operations") === leave,
         });
         return "Mapping saved.";
       }}
@@ -46,7 +48,37 @@ export function MappingDialog({
       </div>
       <Field name="customer" label="Customer" defaultValue={existing?.customerId} />
       <Field name="note" label="Note" defaultValue={existing?.note} />
+      {existing && <OperationsChoice mapping={existing} />}
     </ActionDialog>
+  );
+}
+
+const leave = "leave";
+
+/** Shows the effects of a mapping's order line, and asks whether they go with the license. */
+function OperationsChoice({ mapping }: { mapping: Mapping }) {
+  const { source, licenseId } = mapping;
+  const operations = useApi("listOperations", { source, licenseId }).data?.operations.filter(
+    (op) => op.orderId && orderLine(op) === orderLine(mapping),
+  );
+  if (!operations?.length) return null;
+  return (
+    <>
+      <p>
+        On record for order <Id>{orderLine(mapping)}</Id>:{" "}
+        <Id>{operations.map((op) => `${op.effect} ${op.reference}`.trim()).join(", ")}</Id>.
+      </p>
+      <SelectField
+        label="If the license leaves that order line"
+        name="operations"
+        required
+        options={[
+          ["", "Choose one"],
+          ["follow", "They still count for it, and are not repeated"],
+          [leave, "The mapping was a mistake: they are still to be done for it"],
+        ]}
+      />
+    </>
   );
 }
 
@@ -57,11 +89,19 @@ export function MappingButtons({ mapping }: { mapping: Mapping }) {
       title="Remove the mapping"
       confirm="Remove mapping"
       danger
-      run={(text) => call("deleteMapping", { source, licenseId, note: text("note") }).then(() => "Mapping removed.")}
+      run={(text) =>
+        call("deleteMapping", {
+          source,
+          licenseId,
+          note: text("note"),
+          leaveOperations: text("operations") === leave,
+        }).then(() => "Mapping removed.")
+      }
     >
       <p>
-        Work for <Id>{licenseId}</Id> will wait until it is mapped again.
+        Workers that have <Id>{licenseId}</Id> hear that it has no owner. Its events wait until it is mapped again.
       </p>
+      <OperationsChoice mapping={mapping} />
     </ActionDialog>
   );
   return (

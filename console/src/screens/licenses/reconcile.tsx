@@ -62,10 +62,11 @@ const causes: Record<string, string> = {
   operator: "by an operator",
   outage: "after an outage",
   restore: "after a restore",
+  clock: "after the clock was put back",
 };
 
 export function ReconcileBar({
-  progress: { done, total, notFound, cause, startedAt, finishedAt },
+  progress: { done, total, notFound, failed, cause, startedAt, finishedAt },
 }: {
   progress: ReconcileProgress;
 }) {
@@ -74,7 +75,8 @@ export function ReconcileBar({
       {!finishedAt && <progress aria-label="Licenses reconciled" value={Number(done)} max={Number(total)} />}
       <span>
         {number(done)} of {plural(total, "license")}
-        {notFound > 0n && `, ${number(notFound)} not found`} ·{" "}
+        {notFound > 0n && `, ${number(notFound)} not found`}
+        {failed > 0n && `, ${number(failed)} given up on`} ·{" "}
         <span className="muted">
           {finishedAt ? "finished" : `started ${causes[cause] ?? ""}`} <Time at={finishedAt ?? startedAt} />
         </span>

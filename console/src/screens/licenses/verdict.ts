@@ -11,6 +11,7 @@ export function explainAccess(license: License, now: number) {
       : "The license is active, and does not expire.";
   }
   if (license.access === Access.DENIED) {
+    if (license.retiredAt) return "An operator retired the license, because the vendor no longer has it.";
     if (license.status !== "active") return `The vendor says that the license is ${license.status}.`;
     if (starts && starts > now) return `The license does not start until ${fullTime(starts)}.`;
     if (expires) return `The license expired on ${fullTime(expires)}, though the vendor still calls it active.`;

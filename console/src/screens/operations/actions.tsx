@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { call } from "../../api/client";
-import { OperationState, Outcome, type Operation } from "../../api/types";
+import { Outcome, type Operation } from "../../api/types";
 import { Action, ActionDialog } from "../../ui/Dialog";
 import { Choices, Field, SourceField } from "../../ui/form";
 import { Facts } from "../../ui/Page";
@@ -13,7 +13,7 @@ const outcomes = [
 ];
 
 export function ResolveButton({ operation, look }: { operation: Operation; look: string }) {
-  if (operation.state !== OperationState.UNCERTAIN) return null;
+  if (!operation.canResolve) return null;
   return (
     <Action look={look} opens={<Resolve operation={operation} />}>
       Resolve
@@ -58,6 +58,32 @@ function Resolve({ operation }: { operation: Operation }) {
         <Field name="license" label="License it created (optional)" hint="It is mapped to this order and line." />
       )}
     </ActionDialog>
+  );
+}
+
+/** Undoes what a mistaken mapping did to the ledger. */
+export function DetachButton({ operation, licenseId }: { operation: Operation; licenseId: string }) {
+  const ask = (
+    <ActionDialog
+      title="Detach this operation"
+      confirm="Detach"
+      note="required"
+      danger
+      run={(text) =>
+        call("detachOperation", { id: operation.id, licenseId, note: text("note") }).then(() => "Operation detached.")
+      }
+    >
+      <p>
+        <Id>{operation.effect}</Id> was for order <Id>{orderLine(operation)}</Id>, and counts for <Id>{licenseId}</Id>{" "}
+        because it was once mapped there. If that was a mistake, detach it: a worker may then perform it for this
+        license.
+      </p>
+    </ActionDialog>
+  );
+  return (
+    <Action look="small quiet" opens={ask}>
+      Detach
+    </Action>
   );
 }
 

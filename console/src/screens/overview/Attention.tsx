@@ -25,6 +25,10 @@ function destination({
       return ["See waiting work", "/work", { state: "waiting" }];
     case Kind.VENDOR_FAILING:
       return ["See licenses", "/licenses", { condition: "failing" }];
+    case Kind.LICENSES_MISSING:
+      return ["See licenses", "/licenses", { condition: "missing" }];
+    case Kind.WORK_WAITING:
+      return ["See licenses", "/licenses", { condition: "stale" }];
     case Kind.UNCERTAIN_OPERATIONS:
       return ["See operations", "/operations", { state: "uncertain" }];
     case Kind.DEAD_WORK:

@@ -26,6 +26,9 @@ export function Sources({ sources }: { sources: SourceStatus[] }) {
               ) : (
                 "None: it has no API key"
               ),
+              "Waiting for a fetch":
+                source.fetchWait &&
+                `${plural(source.awaitedFetches, "license")}, for about ${span(durationMs(source.fetchWait))}`,
               "Last error": source.lastFetchError,
               "Fetches resume": source.fetchesPausedUntil && <Time at={source.fetchesPausedUntil} />,
               Reconciling: source.reconcile && <ReconcileBar progress={source.reconcile} />,

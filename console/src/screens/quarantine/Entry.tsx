@@ -33,7 +33,7 @@ function EntryRecord({ entry }: { entry: QuarantineEntry }) {
   const actions = (
     <>
       {licenseId && <ReconcileButton source={source} licenseId={licenseId} text="Reconcile license" />}
-      {open && <EntryButtons entry={entry} />}
+      <EntryButtons entry={entry} />
     </>
   );
   return (

@@ -48,7 +48,12 @@ export function QuarantineScreen() {
       <Columns side={rejections}>
         <div className="card">
           <Tabs name="state" label="State" tabs={tabs} />
-          <Filters actions={open && !!query.data?.entries.length && <BulkButtons request={request} />}>
+          <Filters
+            actions={
+              open &&
+              !!query.data?.entries.length && <BulkButtons request={request} canRelease={query.data.canReleaseAll} />
+            }
+          >
             <SelectFilter name="reason" label="Reason" options={reasons} />
             <TextFilter name="license_id" label="License" />
             {request.eventId && <TextFilter name="event_id" label="Event" />}

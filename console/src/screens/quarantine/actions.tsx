@@ -1,5 +1,5 @@
 import { call } from "../../api/client";
-import { QuarantineReason, QuarantineState, type ListQuarantineRequest, type QuarantineEntry } from "../../api/types";
+import { QuarantineState, type ListQuarantineRequest, type QuarantineEntry } from "../../api/types";
 import { quarantineReasons } from "../../text/words";
 import { BulkDialog } from "../../ui/BulkDialog";
 import { Action, ActionDialog } from "../../ui/Dialog";
@@ -21,10 +21,13 @@ const dismiss = {
   effect: "A dismissed body does not become an event and makes no work.",
 } as const;
 
-const choices = (reason: QuarantineReason) => (reason === QuarantineReason.CONFLICT ? [dismiss] : [dismiss, release]);
+const choices = (canDismiss: boolean, canRelease: boolean) => [
+  ...(canDismiss ? [dismiss] : []),
+  ...(canRelease ? [release] : []),
+];
 
-export function EntryButtons({ entry: { id, reason } }: { entry: QuarantineEntry }) {
-  return choices(reason).map(({ verb, past, one, effect }, i, all) => (
+export function EntryButtons({ entry: { id, canDismiss, canRelease } }: { entry: QuarantineEntry }) {
+  return choices(canDismiss, canRelease).map(({ verb, past, one, effect }, i, all) => (
     <Action
       key={verb}
       look={i === all.length - 1 ? "primary" : ""}
@@ -43,7 +46,8 @@ export function EntryButtons({ entry: { id, reason } }: { entry: QuarantineEntry
   ));
 }
 
-export function BulkButtons({ request: { source, reason, eventId, licenseId } }: { request: ListQuarantineRequest }) {
+export function BulkButtons({ request, canRelease }: { request: ListQuarantineRequest; canRelease: boolean }) {
+  const { source, reason, eventId, licenseId } = request;
   const filter = { source, reason, eventId, licenseId, state: QuarantineState.OPEN };
   const scope = {
     Source: source,
@@ -52,7 +56,7 @@ export function BulkButtons({ request: { source, reason, eventId, licenseId } }:
     Event: eventId,
     License: licenseId,
   };
-  return choices(reason).map(({ verb, past, all, effect }) => (
+  return choices(true, canRelease).map(({ verb, past, all, effect }) => (
     <Action
       key={verb}
       opens={

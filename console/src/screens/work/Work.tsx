@@ -43,7 +43,7 @@ export function WorkScreen() {
       </section>
       <section className="card" aria-label="Items">
         <Tabs name="state" label="State" tabs={[{ value: "", text: "All" }, ...tabs]} />
-        <Filters actions={!!query.data?.items.length && <BulkButtons request={request} />}>
+        <Filters actions={!!query.data?.items.length && <BulkButtons request={request} list={query.data} />}>
           <SelectFilter name="queue" label="Queue" options={queues.map(({ name }) => [name, name])} />
           <TextFilter name="license_id" label="License" />
           <TextFilter name="event_id" label="Event" />

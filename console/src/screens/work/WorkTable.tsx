@@ -27,7 +27,7 @@ export function Why({ item }: { item: WorkItem }) {
       }
       return lines(
         waitReasons[item.waitReason],
-        item.waitReason === WaitReason.MAPPING ? "" : sentence(item.waitDetail),
+        item.waitReason === WaitReason.MAPPING || item.waitReason === WaitReason.TURN ? "" : sentence(item.waitDetail),
       );
     case WorkState.LEASED:
       return (

@@ -1,5 +1,12 @@
 import { call } from "../../api/client";
-import { WaitReason, WorkState, type ListWorkItemsRequest, type Queue, type WorkItem } from "../../api/types";
+import {
+  WaitReason,
+  WorkState,
+  type ListWorkItemsRequest,
+  type ListWorkItemsResponse,
+  type Queue,
+  type WorkItem,
+} from "../../api/types";
 import { Link } from "../../app/router";
 import { useCaller } from "../../app/session";
 import { workStates } from "../../text/words";
@@ -14,8 +21,6 @@ const retryEffect =
   "Dead and cancelled work gets a new set of attempts. Work that waits for its next attempt stops waiting.";
 const cancelEffect =
   "Workers will not get cancelled work, and one that holds it loses its lease. A retry brings it back.";
-
-const ended = (state: WorkState) => state === WorkState.DEAD || state === WorkState.CANCELLED;
 
 function Summary({ item: { event, queue } }: { item: WorkItem }) {
   return (
@@ -45,7 +50,7 @@ export function Remedy({ item, look }: { item: WorkItem; look: string }) {
       </Link>
     );
   }
-  if (!ended(item.state) && waits !== WaitReason.RETRY_TIME) return null;
+  if (!item.canRetry) return null;
   const retry = (
     <ActionDialog
       title="Retry this item"
@@ -64,23 +69,31 @@ export function Remedy({ item, look }: { item: WorkItem; look: string }) {
 }
 
 export function CancelButton({ item }: { item: WorkItem }) {
-  const { id, state } = item;
-  if (state === WorkState.DONE || state === WorkState.CANCELLED) return null;
+  const { id, canCancel, carriesChange } = item;
+  if (!canCancel) return null;
   const cancel = (
     <ActionDialog
       title="Cancel this item"
       confirm="Cancel item"
       danger
-      run={(text) => call("cancelWorkItem", { id, note: text("note") }).then(() => "Item cancelled.")}
+      run={(text) =>
+        call("cancelWorkItem", { id, note: text("note"), dropChange: carriesChange }).then(() => "Item cancelled.")
+      }
     >
       <Summary item={item} />
       <p>{cancelEffect}</p>
+      {carriesChange && (
+        <p>
+          <strong>It carries a change of its license.</strong> Without it, this queue's workers keep the access or the
+          owner that they last heard of.
+        </p>
+      )}
     </ActionDialog>
   );
   return <Action opens={cancel}>Cancel item</Action>;
 }
 
-export function BulkButtons({ request }: { request: ListWorkItemsRequest }) {
+export function BulkButtons({ request, list }: { request: ListWorkItemsRequest; list: ListWorkItemsResponse }) {
   const { source, queue, state, licenseId, eventId } = request;
   const bulk = (rpc: "bulkRetryWork" | "bulkCancelWork", state: WorkState) => ({
     noun: ["item", "items"] as [string, string],
@@ -93,10 +106,8 @@ export function BulkButtons({ request }: { request: ListWorkItemsRequest }) {
     },
     send: (rest: object) => call(rpc, { filter: { source, queue, state, licenseId, eventId }, ...rest }),
   });
-  const mayRetry = !state || ended(state) || state === WorkState.WAITING;
   // The server refuses to cancel with no filter at all.
-  const mayCancel =
-    !!(source || queue || state || licenseId || eventId) && state !== WorkState.DONE && state !== WorkState.CANCELLED;
+  const mayCancel = list.canCancelAll && !!(source || queue || state || licenseId || eventId);
   return (
     <>
       {mayCancel && (
@@ -104,7 +115,7 @@ export function BulkButtons({ request }: { request: ListWorkItemsRequest }) {
           opens={
             <BulkDialog
               verb={["Cancel", "Cancelled"]}
-              effect={cancelEffect}
+              effect={`${cancelEffect} Items that carry a change of their license are left.`}
               danger
               {...bulk("bulkCancelWork", state)}
             />
@@ -113,7 +124,7 @@ export function BulkButtons({ request }: { request: ListWorkItemsRequest }) {
           Cancel all
         </Action>
       )}
-      {mayRetry && (
+      {list.canRetryAll && (
         <Action
           opens={
             <BulkDialog
