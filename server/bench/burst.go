@@ -94,20 +94,32 @@ func deepLanes(b *bench) error {
 	const fetchRate = "LICENSEHOOK_API_RATE=1000"
 	licenses := min(b.licenses, b.backlog/1000+1)
 	var field []*contender
-	for _, depth := range []int{1, 300} {
-		path, err := b.fillOnce("lanes", depth*licenses, nil, func(p *product) error {
+	for _, size := range []struct {
+		name               string
+		stored, unfinished int
+	}{{"one unfinished", 1, 1}, {"one unfinished of 300", 300, 1}, {"300 unfinished", 300, 300}} {
+		path, err := b.fillOnce(fmt.Sprint("lanes-", size.unfinished), size.stored*licenses, nil, func(p *product) error {
 			s := b.newSeries("license.renewed")
 			s.licenses = licenses
-			return inOrder(func() error { return b.mapLicenses(p, licenses) }, func() error { return b.send(p, s, depth*licenses) })
+			return inOrder(
+				func() error { return b.mapLicenses(p, licenses) },
+				func() error { return b.send(p, s, (size.stored-size.unfinished)*licenses) },
+				func() error {
+					_, err := p.Work.BulkCancelWork(b.ctx, &pb.BulkCancelWorkRequest{Filter: &pb.WorkFilter{Queue: "default"}, DropChange: true, Note: "benchmark"})
+					return err
+				},
+				func() error { s.seed++; return b.send(p, s, size.unfinished*licenses) })
 		})
 		if err != nil {
 			return err
 		}
-		field = append(field, &contender{key: ours.key, name: fmt.Sprintf("licensehook, %d a license", depth), filled: path, copied: true})
+		field = append(field, &contender{key: ours.key, name: "licensehook, " + size.name, filled: path, copied: true})
 	}
-	c := b.sideContest(fmt.Sprintf("Intake beside 1,000 fetches a second, by unfinished items on %s licenses", whole(licenses)))
+	c := b.sideContest(fmt.Sprintf("Intake beside 1,000 fetches a second, by the items that each of %s licenses has", whole(licenses)))
 	c.load.names, c.load.licenses, c.env = []string{"license.renewed"}, licenses, []string{fetchRate}
 	results, err := b.hold(c, field...)
-	b.compareRates(goalLanes, results, field[1], field[0], 0.7, 0.9)
+	// The second has as many events stored, so it tells the cost of long lanes from that of larger indexes.
+	b.compareRates(goalLanes, results, field[2], field[0], 0.7, 0.9)
+	b.compareRates(goalLanes, results, field[2], field[1], 0.7, 0.9)
 	return err
 }

@@ -147,7 +147,7 @@ func (b *bench) dataFor(who *contender, distant bool) (string, error) {
 		return path, cmp.Or(err, copyDatabase(who.filled, path))
 	}
 	if who.filled != "" {
-		return who.filled, nil
+		return who.filled, warm(who.filled)
 	}
 	if !who.postgres {
 		return b.newPath("data")

@@ -177,3 +177,14 @@ func (b *bench) pathOf(size int) (string, error) {
 	}
 	return b.filled(size)
 }
+
+// warm reads a file into the system's cache, where a server that has run for a while has its indexes.
+func warm(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(io.Discard, file)
+	return err
+}

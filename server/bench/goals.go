@@ -18,7 +18,7 @@ var (
 	goalP99          = &goal{"Their p99 latency", "no worse than JetStream", "half"}
 	goalOne          = &goal{"One sender", "0.7x JetStream", "1x"}
 	goalPostgres     = &goal{"Deliveries a second on PostgreSQL", "1.7x River", "3x"}
-	goalLanes        = &goal{"Intake beside fetches with 300 unfinished items a license", "70% of that with one", "90%"}
+	goalLanes        = &goal{"Intake beside fetches with 300 unfinished items a license; against a new database, and one as large", "70% of that with one", "90%"}
 	goalWork         = &goal{"Lease + complete over gRPC, batches of 100", "our own intake rate", "2x it"}
 	goalWake         = &goal{"Commit to a waiting worker, idle, vendor time aside", "p99 under 10 ms", "2 ms"}
 	goalStored       = &goal{"Intake with 5 million events stored", "60% of the empty rate", "90%"}
