@@ -255,7 +255,7 @@ func TestReconcilingEverythingSurvivesA429AndARestart(t *testing.T) {
 		w.advance(secondFetch)
 		w.fetchAll()
 		is(w, "at the end", w.sweep(), []any{"operator", 10, 10, true})
-		is(w, "not found", w.source().Sweep.NotFound, 1)
+		is(w, "not found", w.source().NotFound, 1)
 	})
 }
 

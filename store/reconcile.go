@@ -122,7 +122,7 @@ func (t *tx) startSweep(name, cause string) error {
 		return err
 	}
 	sources[0].Sweep = model.Sweep{
-		ID: t.newID(), Cause: cause, StartedAt: t.now, Joining: true, Total: model.Counts(counts).Licenses(name, model.AnyLicense),
+		SweepID: t.newID(), Cause: cause, StartedAt: t.now, Joining: true, Total: model.Counts(counts).Licenses(name, model.AnyLicense),
 	}
 	if err := t.Run(license.SaveSources(sources...)); err != nil {
 		return err

@@ -107,10 +107,10 @@ func TestALargeBackupIsServedAtOnce(t *testing.T) {
 		began := time.Now()
 		r.serve().send("evt_1", "ping", "")
 		t.Logf("it took a delivery after %s", time.Since(began))
-		for r.source().Sweep.Joining {
+		for r.source().Joining {
 			time.Sleep(10 * time.Millisecond)
 		}
-		is(t, "licenses to fetch again, and the most rows in a step", []any{r.source().Sweep.Total, largest.Load() <= 500}, []any{licenses, true})
+		is(t, "licenses to fetch again, and the most rows in a step", []any{r.source().Total, largest.Load() <= 500}, []any{licenses, true})
 	})
 }
 

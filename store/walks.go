@@ -84,7 +84,7 @@ func (t *tx) joinSweep(name string, ids []int64, last bool) error {
 		return err
 	}
 	for _, l := range licenses {
-		l.JoinSweep(source.Sweep.ID, t.now)
+		l.JoinSweep(source.SweepID, t.now)
 	}
 	source.Join(len(licenses), last, t.now)
 	return t.saveWithLanes(licenses, nil, license.SaveSources(source))

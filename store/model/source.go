@@ -75,9 +75,9 @@ func (s *Source) FetchFailed(l *License, f Fetch, failure FetchError, settings S
 	givenUp := !s.Failing() && (itsOwn || l.Failures+1 >= enoughEvidence)
 	if (failure.NotFound || givenUp) && s.countOff(l, f, now) {
 		if failure.NotFound {
-			s.Sweep.NotFound++
+			s.NotFound++
 		} else {
-			s.Sweep.Failed++
+			s.Failed++
 		}
 	}
 	l.FetchFailed(f, failure, s.PausedUntil, settings, now)
@@ -100,7 +100,7 @@ func (s *Source) noteFailure(failure FetchError, licensesFirst bool, settings So
 
 // Sweep is the progress of the latest "reconcile everything".
 type Sweep struct {
-	ID         int64  `db:"sweep_id"`
+	SweepID    int64  `db:"sweep_id"`
 	Cause      string `db:"sweep_cause"`
 	StartedAt  Time   `db:"sweep_started_at"`
 	FinishedAt Time   `db:"sweep_finished_at"`
@@ -130,7 +130,7 @@ func (w *Sweep) countOff(l *License, f Fetch, now Time) bool {
 		return false
 	}
 	l.SweepID = 0
-	if f.SweepID == 0 || f.SweepID != w.ID {
+	if f.SweepID == 0 || f.SweepID != w.SweepID {
 		return false
 	}
 	w.Done++
