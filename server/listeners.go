@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"log/slog"
 	"net"
@@ -51,6 +52,8 @@ func (l *listener) encrypt(settings *tls.Config, protocol string) {
 
 type listeners struct {
 	ingress, console, grpc listener
+	// certificate is the one that the ingress presents, or nil.
+	certificate func() *x509.Certificate
 	// stops end what serves the listeners, in order.
 	stops []func(context.Context)
 }
@@ -72,13 +75,13 @@ func (ls *listeners) open(cfg *config.Config, log *slog.Logger) (err error) {
 	if err != nil {
 		return err
 	}
-	public, stop, err := certs.Ingress(cfg.TLS, ls.ingress.Addr(), log)
+	public, err := certs.Ingress(cfg.TLS, ls.ingress.Addr(), log)
 	if err != nil {
 		return err
 	}
-	ls.stops = append(ls.stops, func(context.Context) { stop() })
+	ls.stops, ls.certificate = append(ls.stops, func(context.Context) { public.Stop() }), public.Current
 	// HTTP/1.1 holds one request per connection, which is what the ingress's limits count.
-	ls.ingress.encrypt(public, "http/1.1")
+	ls.ingress.encrypt(public.TLS, "http/1.1")
 	ls.ingress.Listener = fieldLimiter{ls.ingress.Listener}
 	ls.console.encrypt(api, "http/1.1")
 	ls.grpc.encrypt(api, "h2")

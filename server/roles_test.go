@@ -24,7 +24,7 @@ var rpcsByRoles = map[string]string{
 		BeginOperation ExtendOperation FinishOperation`,
 	"operator admin": `GetEventBody GetQuarantineBody RetryWorkItem CancelWorkItem BulkRetryWork BulkCancelWork ReplayEvent PauseQueue ResumeQueue
 		ReleaseQuarantine DismissQuarantine BulkReleaseQuarantine BulkDismissQuarantine ResolveOperation RecordOperation
-		DetachOperation RetireLicense ImportMappings ReconcileAll EraseLicense ConfirmRestore ListAudit`,
+		EraseEventBody EraseQuarantineBody DetachOperation RetireLicense ImportMappings ReconcileAll EraseLicense ConfirmRestore ListAudit`,
 	"admin": "CreateToken ListTokens ExpireToken RevokeToken",
 }
 

@@ -28,7 +28,7 @@ import (
 func (s *Server) serve(cfg *config.Config) error {
 	service := &api.API{
 		Store: s.store, Config: s.config.Load, Guard: &auth.Guard{Store: s.store, Config: s.config.Load},
-		Metrics: s.metrics, Log: s.log, Version: Version(), IngressURL: s.IngressURL(), ConsoleURL: s.ConsoleURL(), Draining: s.draining,
+		Metrics: s.metrics, Log: s.log, Version: Version(), IngressURL: s.IngressURL(), ConsoleURL: s.ConsoleURL(), Draining: s.draining, Replica: s.replica,
 	}
 	conn, err := s.serveGRPC(service.NewServer())
 	if err != nil {

@@ -12,11 +12,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/licensehook/licensehook/server/internal/attention"
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/server/internal/jobs"
 	"github.com/licensehook/licensehook/server/internal/metrics"
 	"github.com/licensehook/licensehook/server/internal/reconcile"
 	"github.com/licensehook/licensehook/store"
+	"github.com/licensehook/licensehook/store/sqlite"
 )
 
 // Server is a running licensehook.
@@ -28,6 +30,8 @@ type Server struct {
 	jobs       *jobs.Jobs
 	listeners  listeners
 	adminToken string
+	// reloadFailure is why the last reload was refused, if it was.
+	reloadFailure atomic.Pointer[error]
 
 	// draining ends when the shutdown begins.
 	draining context.Context
@@ -57,7 +61,7 @@ func Start(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Server, 
 }
 
 func (s *Server) start(ctx context.Context, cfg *config.Config) error {
-	db, err := openDatabase(ctx, string(cfg.Database), true, s.log)
+	db, err := openDatabase(ctx, string(cfg.Database), sqlite.Serve, s.log)
 	if err != nil {
 		return err
 	}
@@ -77,8 +81,8 @@ func (s *Server) start(ctx context.Context, cfg *config.Config) error {
 	if err := s.ensureAdminToken(ctx, cfg); err != nil {
 		return err
 	}
-	s.metrics = metrics.New(s.store, s.config.Load, Version())
-	s.jobs = &jobs.Jobs{Store: s.store, Database: db, Log: s.log, Ready: s.ready}
+	s.metrics = metrics.New(s.store, s.config.Load, s.replica, Version())
+	s.jobs = &jobs.Jobs{Store: s.store, Database: db, Log: s.log, Replica: s.replica, ConsoleURL: s.ConsoleURL()}
 	if err := s.serve(cfg); err != nil {
 		return err
 	}
@@ -112,8 +116,36 @@ func (s *Server) ready() error {
 	return s.store.Ready()
 }
 
+// replica is this server's own trouble.
+func (s *Server) replica() attention.Replica {
+	r := attention.Replica{StoreFailure: s.store.Ready(), FailingWork: s.store.Troubles(), UsesTLS: s.listeners.ingress.secure}
+	if r.UsesTLS {
+		r.Certificate = s.listeners.certificate()
+	}
+	if failure := s.reloadFailure.Load(); failure != nil {
+		r.ReloadFailure = *failure
+	}
+	return r
+}
+
 // Reload applies a new configuration while deliveries go on. If it is refused, the old one stays.
 func (s *Server) Reload(ctx context.Context, cfg *config.Config) error {
+	return s.ReloadFrom(ctx, func() (*config.Config, error) { return cfg, nil })
+}
+
+// ReloadFrom is Reload for a configuration that may fail to load. A refusal needs attention until a later reload succeeds.
+func (s *Server) ReloadFrom(ctx context.Context, load func() (*config.Config, error)) error {
+	cfg, err := load()
+	if err == nil {
+		err = s.apply(ctx, cfg)
+	}
+	if s.reloadFailure.Store(&err); err != nil {
+		s.log.Error("the reload was refused, and the old settings stay", "error", err)
+	}
+	return err
+}
+
+func (s *Server) apply(ctx context.Context, cfg *config.Config) error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	if err := errors.Join(s.draining.Err(), cfg.Validate()); err != nil {

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/licensehook/licensehook/store/internal/admin"
@@ -45,7 +47,7 @@ func (s *Store) repeat(name string, pause time.Duration, topic string, job func(
 	}
 }
 
-// Report notes how some background work of this process went. The summary lists it for as long as it fails.
+// Report notes how some background work of this process went. Troubles lists it for as long as it fails.
 func (s *Store) Report(name string, err error) {
 	// A database that is unavailable has an alarm of its own.
 	if err == nil || errors.Is(err, model.ErrUnavailable) && s.Ready() != nil {
@@ -53,6 +55,15 @@ func (s *Store) Report(name string, err error) {
 	} else if last, _ := s.troubles.Swap(name, err.Error()); last != err.Error() {
 		s.log.Error("background work is failing", "work", name, "error", err)
 	}
+}
+
+// Troubles lists this process's background work that is failing.
+func (s *Store) Troubles() (failing []*model.Job) {
+	for name, problem := range s.troubles.Range {
+		failing = append(failing, &model.Job{Name: name.(string), LastError: problem.(string)})
+	}
+	slices.SortFunc(failing, func(a, b *model.Job) int { return cmp.Compare(a.Name, b.Name) })
+	return failing
 }
 
 // tick does what has to happen promptly, even if nobody calls.

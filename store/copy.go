@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/licensehook/licensehook/store/internal/admin"
 	"github.com/licensehook/licensehook/store/internal/db"
 	"github.com/licensehook/licensehook/store/internal/migrate"
 )
@@ -59,7 +60,7 @@ func Copy(ctx context.Context, from, to Database, listTables func(context.Contex
 		handle.Rollback()
 		return err
 	}
-	return handle.Commit(ctx, nil)
+	return handle.Commit(ctx, nil, admin.ForgetOrigin())
 }
 
 // RequireEmpty refuses a database that a server has used. It changes no schema, since the database may have been named by mistake.

@@ -67,6 +67,16 @@ func (t *tx) eraseLicense(l *model.License) error {
 	return t.saveWithLanes([]*model.License{l}, nil, saveMapping)
 }
 
+// eraseLater has housekeeping look at a license again if it is erased, since a new body names it.
+func (t *tx) eraseLater(key model.Key) error {
+	found, err := t.licensesNamed(key.ID)
+	if l := found[key]; err == nil && l != nil && l.Erased {
+		l.ErasureDue = true
+		return t.saveLicenses(l)
+	}
+	return err
+}
+
 // noteErasure notes that erased bytes may linger in the files.
 func (t *tx) noteErasure() {
 	t.state.ErasedBy = t.newID()
@@ -119,7 +129,13 @@ func (s *Store) eraseRecords(ctx context.Context, key model.Key, asked bool) (in
 		return 0, err
 	}
 	if len(quarantined.Skipped)+len(inInbox.Skipped) > 0 && !asked {
-		return 0, nil
+		if quarantined.Changed+inInbox.Changed == 0 {
+			return 0, nil
+		}
+		return 0, s.writer.Do(ctx, func(t *tx) error {
+			t.noteErasure()
+			return nil
+		})
 	}
 	if err := s.eraseTexts(ctx, key); err != nil {
 		return 0, err

@@ -117,7 +117,7 @@ func (q *session) lookForWork(l line, limit int) (ready int, held string, err er
 func (q *session) whyHeld(queue string, state *model.State) string {
 	switch {
 	case state.BackupAt != 0:
-		return "a backup is being served, and an operator has to confirm the restore"
+		return "the database was restored, and an operator has to confirm that"
 	case q.storedQueue(queue).Paused:
 		return "an operator has paused the queue"
 	}

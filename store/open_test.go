@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/licensehook/licensehook/store"
 	"github.com/licensehook/licensehook/store/internal/db"
@@ -50,7 +51,7 @@ func TestASourceKeepsItsEnvironment(t *testing.T) {
 		w.send("evt_1", "ping", "")
 		is(w, "queue after a refused reload", only(everything(w.ListWork, model.WorkFilter{})).Queue, queue)
 		w.reopen()
-		refused(w, w.CheckSources(ctx, live.Sources), "ENVIRONMENT_CHANGED")
+		refused(w, w.CheckSources(ctx, live), "ENVIRONMENT_CHANGED")
 		failsWith(w, w.Serve(ctx, live), "set its environment back to sandbox, or give live its own database")
 	})
 }
@@ -134,5 +135,23 @@ func TestAForeignOrDamagedFileIsRefusedAndLeftAlone(t *testing.T) {
 		defer damaged.Close()
 		failsWith(t, sqlite.Backup(ctx, damaged, backup), "")
 		is(t, "files of a failed backup", must(filepath.Glob(backup+"*")), nil)
+	})
+}
+
+func TestARenamedSourceKeepsEveryRecord(t *testing.T) {
+	each(t, func(w *world) {
+		w.busyShop()
+		w.advance(0)
+		refused(w, w.RenameSource(ctx, operator, shop, other), map[backend]string{onSQLite: "SOURCE_EXISTS", onPostgres: "SERVER_RUNNING"}[w.backend])
+		w.db.clock.Add(time.Minute.Microseconds())
+		check(w.RenameSource(ctx, operator, shop, "renamed"))
+		file := must(sqlite.Open(w.backUp(), sqlite.Shared))
+		defer file.Close()
+		for _, table := range must(file.Tables(ctx)) {
+			if slices.Contains(table.Columns, "source") {
+				left := db.Column[int64]("SELECT count(*) FROM "+table.Name+" WHERE source = $1", shop)
+				is(w, "left behind in "+table.Name, must(left.First(db.NewSession(ctx, file.Dialect(), file.Read))), 0)
+			}
+		}
 	})
 }

@@ -43,7 +43,7 @@ func (t *tx) quarantine(d *model.Delivery, reason model.Verdict, stored *model.E
 func (t *tx) openEntry(e *model.Entry, d *model.Delivery, reason model.Verdict, stored *model.Event) error {
 	e.Open(d, reason, stored)
 	if reason != model.Conflict {
-		return nil
+		return t.eraseLater(d.LicenseKey())
 	}
 	for _, id := range distinct([]string{stored.LicenseID, d.LicenseID}, func(id string) string { return id }) {
 		l, err := t.licenseOrNew(model.Key{Source: d.Source, ID: id})

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -31,10 +32,11 @@ func (t *tx) noticeRestore() error {
 	if t.state.BackupAt == 0 || t.state.RestoredAt != 0 {
 		return nil
 	}
-	t.state.RestoredAt, t.state.RestoreID, t.state.AliveAt = t.now, t.newID(), t.now
+	t.state.NoteRestore(t.now)
 	taken := t.state.BackupAt.UTC().Format(time.RFC3339)
 	t.onCommit(func() {
-		t.store.log.Warn("serving a backup: leases and new operations are held until `licensehook restore confirm`", "taken", taken)
+		t.store.log.Warn("serving a restored database: leases and new operations are held until `licensehook restore confirm`",
+			"complete_until", taken, "sign", cmp.Or(t.state.RestoreSign, "it is a backup"))
 	})
 	// Licenses are held against the stored state as they are loaded.
 	if err := t.Run(admin.SaveState(&t.state)); err != nil {
@@ -50,7 +52,7 @@ func (s *Store) ConfirmRestore(ctx context.Context, by model.Actor, note string)
 			return model.Refuse(model.ErrRefused, "NO_RESTORE", "no restore is waiting to be confirmed")
 		}
 		taken := t.state.BackupAt.UTC().Format(time.RFC3339)
-		t.state.BackupAt = 0
+		t.state.BackupAt, t.state.RestoreSign = 0, ""
 		t.signal(everyTopic)
 		return t.audit(by, model.AuditEntry{Action: "restore.confirm", Detail: "backup of " + taken, Note: note})
 	})

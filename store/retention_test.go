@@ -94,3 +94,25 @@ func TestErasingReachesABodyThatWasOnceDismissed(t *testing.T) {
 		refused(w, failure(w.EntryBody(ctx, operator, e.ID)), "BODY_PURGED")
 	})
 }
+
+func TestWhatComesAfterAnErasureGoesOnceItIsDealtWith(t *testing.T) {
+	each(t, func(w *world) {
+		w.purchase("evt_1", "lic_1")
+		w.drain()
+		must(w.Erase(ctx, operator, key("lic_1"), ""))
+		w.send("evt_2", "license.renewed", "lic_1")
+		w.fetchAll()
+		w.advance(time.Minute)
+		is(w, "the worker still gets the body", len(only(w.drain()).Body) > 0, true)
+		w.advance(time.Minute)
+		refused(w, failure(w.EventBody(ctx, operator, key("evt_2"))), "BODY_PURGED")
+
+		w.receive(failing(delivery("evt_3", "license.renewed", "lic_1"), model.StaleTimestamp))
+		w.advance(time.Minute)
+		entry := only(w.entries(model.EntryOpen))
+		must(w.EntryBody(ctx, operator, entry.ID))
+		must(w.Dismiss(ctx, operator, entry.ID, ""))
+		w.advance(time.Minute)
+		refused(w, failure(w.EntryBody(ctx, operator, entry.ID)), "BODY_PURGED")
+	})
+}

@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"slices"
 
+	"github.com/licensehook/licensehook/store/internal/admin"
 	"github.com/licensehook/licensehook/store/internal/license"
 	"github.com/licensehook/licensehook/store/internal/work"
 	"github.com/licensehook/licensehook/store/model"
@@ -15,11 +17,11 @@ type settings struct {
 	knownSources []string
 }
 
-// Configure applies settings, at the start or on a reload. A source that
-// changes its environment is refused, and then nothing changes.
+// Configure applies settings, at the start or on a reload. Settings that would change a source's
+// environment or leave its records behind are refused, and then nothing changes.
 func (s *Store) Configure(ctx context.Context, configured model.Settings) error {
 	return s.writer.Do(ctx, func(t *tx) error {
-		stored, err := t.checkSources(configured.Sources)
+		stored, err := t.checkSources(configured)
 		if err != nil {
 			return err
 		}
@@ -44,19 +46,26 @@ func (s *Store) Configure(ctx context.Context, configured model.Settings) error 
 }
 
 // CheckSources returns the error that serving these sources would give.
-func (s *Store) CheckSources(ctx context.Context, configured map[string]model.SourceSettings) error {
+func (s *Store) CheckSources(ctx context.Context, configured model.Settings) error {
 	_, err := s.read(ctx).checkSources(configured)
 	return err
 }
 
 // checkSources also returns the stored sources.
-func (q *session) checkSources(configured map[string]model.SourceSettings) (map[string]*model.Source, error) {
-	all, err := license.Sources().All(q.Session)
-	if err != nil {
+func (q *session) checkSources(configured model.Settings) (map[string]*model.Source, error) {
+	var all []*model.Source
+	var counts []*model.Count
+	if err := q.Run(license.Sources().Into(&all), admin.Counts().Into(&counts)); err != nil {
 		return nil, err
 	}
 	for _, old := range all {
-		if source, ok := configured[old.Name]; ok && source.Environment != old.Environment {
+		source, ok := configured.Sources[old.Name]
+		if !ok && model.Counts(counts).HasRecords(old.Name) && !slices.Contains(configured.DroppedSources, old.Name) {
+			return nil, model.Refuse(model.ErrRefused, "SOURCE_LEFT_BEHIND",
+				"source %q has records in this database and is not in the configuration; under another name it would start with an empty ledger and repeat effects: "+
+					"if it was renamed, stop the server and run \"licensehook sources rename %[1]s NEW\"; if it is no longer used, add it to dropped_sources", old.Name)
+		}
+		if ok && source.Environment != old.Environment {
 			return nil, model.Refuse(model.ErrRefused, "ENVIRONMENT_CHANGED",
 				"source %q holds %s records in this database and cannot be served as %s: set its environment back to %[2]s, or give %[3]s its own database (LICENSEHOOK_DATABASE) or a source of another name",
 				old.Name, old.Environment, source.Environment)

@@ -30,6 +30,8 @@ type Store struct {
 	settings atomic.Pointer[settings]
 	// failure is why the database last refused a write, until it has recovered.
 	failure atomic.Pointer[error]
+	// history is nil in a tool.
+	history atomic.Pointer[history]
 	signals signals
 	waiters waiters
 	stats   statsBuffer
@@ -69,7 +71,7 @@ func (s *Store) Serve(ctx context.Context, settings model.Settings) error {
 	if err := s.Configure(ctx, settings); err != nil {
 		return err
 	}
-	if err := s.writer.Do(ctx, (*tx).noticeRestore); err != nil {
+	if err := s.watchHistory(ctx, settings.MarkPaths); err != nil {
 		return err
 	}
 	if err := s.noteAlive(ctx); err != nil {
@@ -91,6 +93,11 @@ func (s *Store) shutDown() error {
 		s.log.Warn("the last statistics were not saved", "error", err)
 	}
 	s.writer.Stop()
+	if h := s.history.Load(); h != nil {
+		if err := h.close(); err != nil {
+			s.log.Warn("the last mark was not kept", "error", err)
+		}
+	}
 	return s.db.Close()
 }
 

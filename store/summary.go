@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -18,15 +17,16 @@ type Summary struct {
 	Now model.Time
 	// RestoredFrom is the time of the backup whose restore is unconfirmed, or 0.
 	RestoredFrom model.Time
+	// RestoreSign is State.RestoreSign.
+	RestoreSign string
 	// CompactDue means that erased bytes may linger in a file which is too large for the daily purge to compact.
 	CompactDue bool
 	// LogSize is the size of SQLite's log in bytes.
-	LogSize int64
-	Counts  model.Counts
-	Sources []*SourceSummary
-	Queues  []*QueueSummary
-	Tallies model.Tallies
-	// FailingJobs includes this process's own background work.
+	LogSize     int64
+	Counts      model.Counts
+	Sources     []*SourceSummary
+	Queues      []*QueueSummary
+	Tallies     model.Tallies
 	FailingJobs []*model.Job
 }
 
@@ -38,6 +38,8 @@ type SourceSummary struct {
 	OldestUnmapped, OldestFailing, OldestMissing *model.License
 	// LongestHoldingBack is the license whose stale view has been holding work back for longest, or nil.
 	LongestHoldingBack *model.License
+	// NewestUncertain is its latest operations that wait for a person.
+	NewestUncertain []*model.Operation
 	// AwaitedFetches is how many licenses wait for a fetch, and FetchWait about how long until the last has had it.
 	AwaitedFetches int64
 	FetchWait      time.Duration
@@ -70,13 +72,9 @@ func (s *Store) Summarize(ctx context.Context, source string) (sum *Summary, err
 	if err != nil {
 		return nil, err
 	}
-	sum.RestoredFrom, sum.LogSize = states[0].BackupAt, files.LogSize
+	sum.RestoredFrom, sum.RestoreSign, sum.LogSize = states[0].BackupAt, states[0].RestoreSign, files.LogSize
 	sum.CompactDue = states[0].ErasedBy != 0 && files.Size > quickToCompact
 	sum.Counts = slices.DeleteFunc(counts, func(c *model.Count) bool { return !model.Matches(source, c.Source) })
-	for name, problem := range s.troubles.Range {
-		sum.FailingJobs = append(sum.FailingJobs, &model.Job{Name: name.(string), LastError: problem.(string)})
-	}
-	slices.SortFunc(sum.FailingJobs, func(a, b *model.Job) int { return cmp.Compare(a.Name, b.Name) })
 
 	for _, stored := range sources {
 		if _, configured := q.settings.Sources[stored.Name]; configured && model.Matches(source, stored.Name) {
@@ -99,6 +97,12 @@ func (q *session) summarizeSource(sum *Summary, stored *model.Source) error {
 		source.FetchWait = max(stored.PausedUntil, q.now).Sub(q.now) + q.settings.Source(stored.Name).TimeFor(source.AwaitedFetches)
 	}
 	sum.Sources = append(sum.Sources, source)
+	if sum.Counts.UncertainOperations(stored.Name) > 0 {
+		uncertain, err := q.listOperations(model.OperationFilter{Source: stored.Name, State: model.Uncertain}, Page{Size: 3})
+		if source.NewestUncertain = uncertain.Records; err != nil {
+			return err
+		}
+	}
 	for first, stretch := range map[**model.License]db.Stretch{
 		&source.OldestUnmapped:     license.InCondition(stored.Name, model.Unmapped),
 		&source.OldestFailing:      license.InCondition(stored.Name, model.Failing).Where("NOT missing"),

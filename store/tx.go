@@ -34,6 +34,10 @@ type tx struct {
 	store  *Store
 	commit func(messages []string, last ...db.Statement) error
 	cancel func()
+	// standing is where the database was found.
+	standing db.Standing
+	// served is set in a server, and not in a tool.
+	served bool
 
 	// What follows is written or done by Commit.
 	state, storedState model.State
@@ -56,13 +60,21 @@ func (s *Store) begin(ctx context.Context) (*tx, error) {
 	}
 	state, settings := *states[0], s.settings.Load()
 	now := s.clock.Follow(model.TimeOf(reading), state.AliveAt, settings.ClockPatience)
-	return &tx{
+	t := &tx{
 		session: &session{db.NewSession(ctx, s.db.Dialect(), handle.Run), settings, now, queues},
 		store:   s,
 		commit:  func(messages []string, last ...db.Statement) error { return handle.Commit(ctx, messages, last...) },
-		cancel:  handle.Rollback,
-		state:   state, storedState: state, counts: map[model.Counter]int64{}, madeReady: map[line]int{},
-	}, nil
+		cancel:  handle.Rollback, standing: handle.Standing(),
+		state: state, storedState: state, counts: map[model.Counter]int64{}, madeReady: map[line]int{},
+	}
+	if h := s.history.Load(); h != nil {
+		t.served = true
+		if err := t.checkHistory(h); err != nil {
+			t.Rollback()
+			return nil, err
+		}
+	}
+	return t, nil
 }
 
 // Written implements db.Tx.
@@ -73,6 +85,10 @@ func (t *tx) Rollback() { t.cancel() }
 
 // Commit implements db.Tx.
 func (t *tx) Commit() error {
+	// A transaction that only repeats an earlier answer has to wait for the standby too, since the earlier one may not have reached it.
+	if t.served && (t.Writes > 0 || t.state != t.storedState || t.standing.HasStandby) {
+		t.state.Mark++
+	}
 	last := []db.Statement{admin.AddToCounts(t.counts)}
 	if t.state != t.storedState {
 		last = append(last, admin.SaveState(&t.state))

@@ -21,6 +21,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		backupCommand(),
 		migrateCommand(),
 		compactCommand(),
+		sourcesCommand(),
 		versionCommand(),
 		demoCommand(),
 		simulateCommand(),

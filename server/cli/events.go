@@ -27,6 +27,11 @@ func eventsCommand() *cobra.Command {
 			examples: []string{"licensehook events body evt_91c0 > body.json"},
 			arg:      "event_id", flags: []fieldFlag{whichSource},
 		}.body(),
+		answer(rpc{
+			use: "erase EVENT_ID", short: "Remove an event's body for good", method: pb.InboxService_EraseEventBody_FullMethodName,
+			examples: []string{`licensehook events erase evt_91c0 --note "erasure request 2026-118"`},
+			arg:      "event_id", flags: []fieldFlag{requiredNote, whichSource}, confirm: "Erase the body of %s for good?",
+		}, printErased[*pb.EraseEventBodyResponse]),
 		rpc{
 			use: "replay EVENT_ID", short: "Make a new work item for a stored event", method: pb.WorkService_ReplayEvent_FullMethodName,
 			long:     "Make a new work item for a stored event, whatever the queue's patterns.\nEffects that the ledger has as done are not repeated.",

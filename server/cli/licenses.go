@@ -47,10 +47,12 @@ Its work must be done or cancelled. It asks first; off a terminal it needs --yes
 			examples: []string{`licensehook licenses erase lic_4f2a --note "erasure request 2026-118"`},
 			arg:      "license_id", flags: []fieldFlag{requiredNote, whichSource},
 			confirm: "Erase the personal data of %s for good?",
-		}, func(s *session, reply *pb.EraseLicenseResponse) {
-			s.out.line("Erased, with %s.", countOf(reply.Bodies, "body", "bodies"))
-		}),
+		}, printErased[*pb.EraseLicenseResponse]),
 	)
+}
+
+func printErased[Reply interface{ GetBodies() int64 }](s *session, reply Reply) {
+	s.out.line("Erased, with %s.", countOf(reply.GetBodies(), "body", "bodies"))
 }
 
 func printTimeline(p *printer, page protoreflect.List) {

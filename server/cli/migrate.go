@@ -64,6 +64,9 @@ func migrate(cmd *cobra.Command, file, url string) (err error) {
 	if err := store.Upgrade(cmd.Context(), from, newLogger(cmd.ErrOrStderr(), "text", slog.LevelInfo)); err != nil {
 		return fmt.Errorf("nothing was copied: %w", err)
 	}
+	if err := store.StampIfRestored(cmd.Context(), from, config.MarkPaths(file, config.DefaultMarkDirectory())); err != nil {
+		return fmt.Errorf("nothing was copied: %w", err)
+	}
 	bar, rows := newProgress(cmd.ErrOrStderr(), "Copying", -1), int64(0)
 	err = store.Copy(cmd.Context(), from, to, from.Tables, func(done, total int64) {
 		if rows == 0 {

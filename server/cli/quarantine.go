@@ -37,6 +37,11 @@ func quarantineCommand() *cobra.Command {
 			examples: []string{`licensehook quarantine dismiss 1798881304118262 --note "sandbox event"`},
 			arg:      "id", flags: []fieldFlag{optionalNote},
 		}.record(),
+		answer(rpc{
+			use: "erase ID", short: "Remove an entry's body for good, and dismiss it", method: pb.QuarantineService_EraseQuarantineBody_FullMethodName,
+			examples: []string{`licensehook quarantine erase 1798881304118262 --note "erasure request 2026-118"`},
+			arg:      "id", flags: []fieldFlag{requiredNote}, confirm: "Erase the body of entry %s for good?",
+		}, printErased[*pb.EraseQuarantineBodyResponse]),
 		rpc{
 			use: "release-all", short: "Release every open entry that the filters match",
 			method: pb.QuarantineService_BulkReleaseQuarantine_FullMethodName,

@@ -19,6 +19,7 @@ import (
 
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/server/internal/doctor"
+	"github.com/licensehook/licensehook/server/internal/ingress"
 	"github.com/licensehook/licensehook/server/internal/kdpika"
 )
 
@@ -139,6 +140,7 @@ func postSigned(cmd *cobra.Command, target string, secret config.Secret, body []
 	id, event := safeCell(gjson.GetBytes(body, "id").Str), safeCell(gjson.GetBytes(body, "event").Str)
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", kdpika.UserAgent)
+	request.Header.Set(ingress.HeaderTest, "1")
 	request.Header.Set(kdpika.HeaderEventID, id)
 	request.Header.Set(kdpika.HeaderEvent, event)
 	request.Header.Set(kdpika.HeaderSignature, kdpika.Sign(secret, time.Now().Unix(), body))

@@ -40,8 +40,10 @@ func serve(cmd *cobra.Command, path string) error {
 	hangUp := make(chan os.Signal, 1)
 	signal.Notify(hangUp, syscall.SIGHUP)
 	defer signal.Stop(hangUp)
+	// Go would end the process at the next log line once the reader of standard error has gone.
+	signal.Ignore(syscall.SIGPIPE)
 
-	cfg, err := config.Load(path, os.Environ())
+	cfg, err := loadToServe(path)
 	if err != nil {
 		return exitError{exitUsage, err}
 	}
@@ -56,15 +58,14 @@ func serve(cmd *cobra.Command, path string) error {
 	for {
 		select {
 		case <-hangUp:
-			next, err := config.Load(path, os.Environ())
-			if err == nil {
-				err = s.Reload(cmd.Context(), next)
+			var next *config.Config
+			load := func() (_ *config.Config, err error) {
+				next, err = loadToServe(path)
+				return next, err
 			}
-			if err != nil {
-				log.Error("the reload was refused, and the old settings stay", "error", err)
-				continue
+			if s.ReloadFrom(cmd.Context(), load) == nil {
+				level.Set(next.LogLevel)
 			}
-			level.Set(next.LogLevel)
 		case err := <-s.Failed():
 			return errors.Join(err, s.Close())
 		case <-cmd.Context().Done():
@@ -89,4 +90,13 @@ func tuneCollector(cfg *config.Config) {
 		debug.SetGCPercent(300)
 		debug.SetMemoryLimit(cfg.Limits.BodyMemory + 96<<20)
 	}
+}
+
+// loadToServe adds the one default that depends on who runs the server.
+func loadToServe(path string) (*config.Config, error) {
+	cfg, err := config.Load(path, os.Environ())
+	if err == nil && cfg.MarkDirectory == "" {
+		cfg.MarkDirectory = config.DefaultMarkDirectory()
+	}
+	return cfg, err
 }

@@ -52,6 +52,8 @@ type process struct {
 	dir string
 	// env is all of its environment. A later entry wins.
 	env []string
+	// stderr, if set, takes the place of log.
+	stderr *os.File
 
 	cmd    *exec.Cmd
 	exited chan struct{}
@@ -154,7 +156,9 @@ func (p *process) launch() {
 	p.t.Helper()
 	cmd, exited := p.command("serve"), make(chan struct{})
 	p.log.reset()
-	cmd.Stderr = &p.log
+	if cmd.Stderr = &p.log; p.stderr != nil {
+		cmd.Stderr = p.stderr
+	}
 	check(p.t, cmd.Start())
 	p.cmd, p.exited = cmd, exited
 	go func() {

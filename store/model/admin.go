@@ -14,11 +14,14 @@ type State struct {
 	AliveAt Time `db:"alive_at"`
 	// BackupAt is set in a backup, and holds all work until its restore is confirmed.
 	BackupAt Time `db:"backup_at"`
+	// RestoreSign says how we know of a restore, unless it is from the stamp on a backup.
+	RestoreSign string `db:"restore_sign"`
 	// RestoredAt is 0 in a backup that no server has started on. RestoreID is an ID from that start.
 	RestoredAt Time  `db:"restored_at"`
 	RestoreID  int64 `db:"restore_id"`
 	// ErasedBy is an ID from the latest erasure whose bytes may linger in the file, or 0.
 	ErasedBy int64 `db:"erased_by"`
+	History
 }
 
 // NewID returns the next ID of any table. IDs rise in commit order. They are
@@ -95,4 +98,9 @@ type Notice struct {
 	Title string `db:"title"`
 	// GoneSince is when the trouble was first found gone, or 0.
 	GoneSince Time `db:"gone_since"`
+	// Count is how many things it concerns, as far as people know.
+	Count int64 `db:"n"`
+	// ToldAt is when it was last announced, and Repeats how often that has happened again because it grew.
+	ToldAt  Time  `db:"told_at"`
+	Repeats int64 `db:"repeats"`
 }

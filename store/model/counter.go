@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // CountKind is what a counter counts.
 type CountKind string
 
@@ -78,6 +80,11 @@ func (all Counts) Of(kind CountKind, source, name string) (matching Counts) {
 		}
 	}
 	return matching
+}
+
+// HasRecords reports whether a source has any record that is counted.
+func (all Counts) HasRecords(source string) bool {
+	return slices.ContainsFunc(all, func(c *Count) bool { return c.Source == source && c.N != 0 })
 }
 
 // Sum adds the counts up.

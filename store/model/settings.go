@@ -12,6 +12,10 @@ const day = 24 * time.Hour
 type Settings struct {
 	Sources map[string]SourceSettings
 	Queues  map[string]QueueSettings
+	// DroppedSources may have records although they are not among Sources.
+	DroppedSources []string
+	// MarkPaths are files outside the database, by which an older copy of it is noticed.
+	MarkPaths []string
 	// OutageThreshold is how long a gap in service must be to start reconciling everything.
 	OutageThreshold time.Duration
 	// ClockPatience is how long a jump of the database's clock must last to be believed.

@@ -23,6 +23,10 @@ func (d *DB) notify(messages []string) db.Statement {
 // Serve implements store.Database. It listens on a connection of its own, which it keeps
 // reopening. A message only saves time: the store also looks for work by itself.
 func (d *DB) Serve(ctx context.Context, heard func(string), _ func(string, error)) {
+	// That setting is for PgBouncer in transaction mode, where LISTEN would stay behind on a pooled connection.
+	if d.pool.Config().ConnConfig.DefaultQueryExecMode != pgx.QueryExecModeCacheStatement {
+		return
+	}
 	for ctx.Err() == nil {
 		d.listen(ctx, heard)
 		select {

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 
@@ -51,6 +52,10 @@ func Open(ctx context.Context, url string, log *slog.Logger) (*DB, error) {
 	}
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 5 * time.Second
+	}
+	if config.ConnConfig.ValidateConnect == nil {
+		// Of several hosts, the first that answers may be a standby.
+		config.ConnConfig.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
 	}
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = 8
@@ -92,7 +97,7 @@ func (d *DB) checkServer(ctx context.Context, log *slog.Logger) error {
 // Dialect implements store.Database.
 func (d *DB) Dialect() db.Dialect {
 	return db.Dialect{
-		Name: "postgres", GooseName: "postgres",
+		Name: "postgres", GooseName: "postgres", Shared: true,
 		Key: "BIGINT PRIMARY KEY", Label: `TEXT COLLATE "C"`, Bytes: "BYTEA", ThenID: ", id", KeyOnly: "",
 		Tables: "SELECT CAST(tablename AS TEXT) FROM pg_tables WHERE schemaname = current_schema()",
 		// No index can be named. But a range of one value keeps its column in the

@@ -10,12 +10,16 @@ import (
 )
 
 const (
-	// A commit must be synced whatever the server's default, and a replica that
+	// A commit must be synced and wait for any synchronous standby, whatever the server's default. A replica that
 	// freezes or is cut off must not keep the lock from the others.
 	writeSafely = planByIndex + `, set_config('idle_in_transaction_session_timeout', '5s', true),
-		set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)`
+		set_config('synchronous_commit', regexp_replace(current_setting('synchronous_commit'), 'off|local', 'on'), true)`
 	// The clock is read once the lock is ours, so it never goes back from one replica to the next.
 	lockAndReadClock = "SELECT clock_timestamp() FROM pg_advisory_xact_lock(" + writeLockKey + ")"
+	// A dump that is loaded makes a new table, and a promoted standby starts a new timeline.
+	readStanding = `SELECT concat_ws(' ', system_identifier, (SELECT oid FROM pg_database WHERE datname = current_database()), CAST(to_regclass('state') AS OID)) AS storage,
+		left(pg_walfile_name(pg_current_wal_lsn()), 8) AS timeline, current_setting('synchronous_standby_names') <> '' AS has_standby
+		FROM pg_control_system()`
 	// evictHolder ends a holder that has left the server waiting for its bytes. No timeout
 	// of PostgreSQL's covers a replica that is cut off in the middle of a batch.
 	evictHolder = `SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
@@ -31,11 +35,13 @@ func (d *DB) Snapshot(ctx context.Context) (db.Transaction, error) {
 // Begin implements store.Database.
 func (d *DB) Begin(ctx context.Context, statements ...db.Statement) (db.Transaction, time.Time, error) {
 	var now []time.Time
+	var standing []*db.Standing
 	first := []db.Statement{
 		// Each later statement must see what the lock's last holder committed.
 		db.Exec("BEGIN ISOLATION LEVEL READ COMMITTED"),
 		db.Exec(writeSafely),
 		db.Column[time.Time](lockAndReadClock).Into(&now),
+		db.Select[db.Standing](readStanding).Into(&standing),
 	}
 	waiting, stop := context.WithCancel(ctx)
 	defer stop()
@@ -44,6 +50,7 @@ func (d *DB) Begin(ctx context.Context, statements ...db.Statement) (db.Transact
 	if err != nil {
 		return nil, time.Time{}, err
 	}
+	t.standing = *standing[0]
 	return t, now[0], nil
 }
 
@@ -59,12 +66,12 @@ func (d *DB) evictStalled(ctx context.Context) {
 	}
 }
 
-func (d *DB) begin(ctx context.Context, statements ...db.Statement) (db.Transaction, error) {
+func (d *DB) begin(ctx context.Context, statements ...db.Statement) (*transaction, error) {
 	conn, err := d.pool.Acquire(ctx)
 	if err != nil {
 		return nil, classify(err)
 	}
-	t := &transaction{d, conn}
+	t := &transaction{db: d, conn: conn}
 	if err := t.Run(ctx, statements...); err != nil {
 		t.Rollback()
 		return nil, err
@@ -73,9 +80,12 @@ func (d *DB) begin(ctx context.Context, statements ...db.Statement) (db.Transact
 }
 
 type transaction struct {
-	db   *DB
-	conn *pgxpool.Conn
+	db       *DB
+	conn     *pgxpool.Conn
+	standing db.Standing
 }
+
+func (t *transaction) Standing() db.Standing { return t.standing }
 
 func (t *transaction) Run(ctx context.Context, statements ...db.Statement) error {
 	return t.db.resetAfterOutage(send(ctx, t.conn, statements))

@@ -61,6 +61,10 @@ func fill(ctx context.Context, from store.Database, path string) (err error) {
 	if err := store.StampBackup(ctx, copied); err != nil {
 		return err
 	}
+	// No server's log belongs to it.
+	if err := copied.writer.exec(getGeneration + " = 0"); err != nil {
+		return err
+	}
 	if done, err := copied.Scrub(ctx); err != nil || !done {
 		return errors.Join(err, errors.New("its log could not be copied into it"))
 	}
@@ -83,7 +87,7 @@ func (d *DB) Tables(ctx context.Context) (tables []store.Table, err error) {
 		Type  string `db:"type"`
 	}
 	columns, err := db.Select[column](`SELECT t.name AS table_name, c.name, c.type FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
-		WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND t.name NOT IN ('goose_db_version', 'schema_versions')
+		WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND t.name NOT GLOB '_litestream_*' AND t.name NOT IN ('goose_db_version', 'schema_versions')
 		ORDER BY t.rowid, c.cid`).All(db.NewSession(ctx, d.Dialect(), d.Read))
 	for _, c := range columns {
 		if len(tables) == 0 || tables[len(tables)-1].Name != c.Table {

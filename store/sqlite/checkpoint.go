@@ -2,8 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"errors"
-	"os"
 	"sync/atomic"
 	"time"
 
@@ -21,10 +19,8 @@ const (
 
 // checkpointer copies the log into the file beside the writer, so that no delivery waits for the bulk of it.
 type checkpointer struct {
-	db   *DB
-	conn *statements
-	// file is for syncing. It is closed after every connection, because closing it drops their locks.
-	file      *os.File
+	db        *DB
+	conn      *statements
 	committed chan struct{}
 	stop      context.CancelFunc
 	stopped   chan struct{}
@@ -40,12 +36,8 @@ func startCheckpointer(d *DB) (*checkpointer, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(d.path, os.O_RDWR, 0)
-	if err != nil {
-		return nil, errors.Join(err, conn.close())
-	}
 	ctx, stop := context.WithCancel(context.Background())
-	c := &checkpointer{db: d, conn: conn, file: file, committed: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
+	c := &checkpointer{db: d, conn: conn, committed: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
 	go c.run(ctx)
 	return c, nil
 }
@@ -94,7 +86,7 @@ func (c *checkpointer) copyLog() error {
 	c.db.checkpointing.Lock()
 	defer c.db.checkpointing.Unlock()
 	ctx := context.Background()
-	info, err := c.file.Stat()
+	info, err := c.db.guard.file.Stat()
 	if err != nil {
 		return err
 	}
@@ -104,13 +96,16 @@ func (c *checkpointer) copyLog() error {
 	if err != nil || log.Pages < enough || log.Pages == log.Copied {
 		return err
 	}
+	if err := c.db.checkGuard(); err != nil {
+		return err
+	}
 	for pass := 0; pass == 0 || pass < 4 && log.Pages-log.Copied >= fewPages; pass++ {
 		// A long reader, such as a backup, may allow no progress at all.
 		if after, err := checkpoint(ctx, c.conn, "PASSIVE"); err != nil || after.Copied <= log.Copied {
 			return err
 		}
 		// SQLite itself syncs the file only in the pass that completes the log.
-		if err := c.file.Sync(); err != nil {
+		if err := c.db.guard.file.Sync(); err != nil {
 			return err
 		}
 		if log, err = checkpoint(ctx, c.conn, "NOOP"); err != nil {
@@ -120,11 +115,10 @@ func (c *checkpointer) copyLog() error {
 	// The log starts over only if it is copied to its end, which takes a moment without writes.
 	c.db.writing.Lock()
 	defer c.db.writing.Unlock()
-	_, err = checkpoint(ctx, c.conn, "PASSIVE")
+	_, err = c.db.finishLog(ctx, c.conn, "PASSIVE")
 	return err
 }
 
-// close leaves the file for the caller to close last.
 func (c *checkpointer) close() error {
 	c.stop()
 	<-c.stopped

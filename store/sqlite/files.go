@@ -33,6 +33,9 @@ func (d *DB) Scrub(ctx context.Context) (done bool, err error) {
 	defer func() { err = errors.Join(err, conn.close()) }()
 	d.checkpointing.Lock()
 	defer d.checkpointing.Unlock()
+	if err := d.checkGuard(); err != nil {
+		return false, err
+	}
 	// The bulk is copied without holding up the writer.
 	if _, err := checkpoint(ctx, conn, "PASSIVE"); err != nil {
 		return false, err
@@ -43,8 +46,7 @@ func (d *DB) Scrub(ctx context.Context) (done bool, err error) {
 	}
 	d.writing.Lock()
 	defer d.writing.Unlock()
-	log, err := checkpoint(ctx, conn, "TRUNCATE")
-	return err == nil && !log.Busy, err
+	return d.finishLog(ctx, conn, "TRUNCATE")
 }
 
 // Compact implements store.Database. When SQLite moves rows between pages it

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -18,6 +19,8 @@ import (
 	"modernc.org/sqlite"
 
 	"github.com/licensehook/licensehook/store/internal/db"
+	"github.com/licensehook/licensehook/store/internal/mark"
+	"github.com/licensehook/licensehook/store/model"
 )
 
 const (
@@ -48,7 +51,10 @@ type DB struct {
 	readers *statements
 	// checkpointing is held while the log is copied. SQLite refuses a second checkpoint rather than have it wait.
 	checkpointing sync.Mutex
-	// checkpointer is set for a server.
+	// birth is when the file was made.
+	birth int64
+	// guard and checkpointer are set for a server.
+	guard        *guard
 	checkpointer *checkpointer
 }
 
@@ -93,6 +99,10 @@ func (d *DB) open(path string, mode Mode) (err error) {
 			return errors.New("another licensehook is using it: a file has one server, so stop that one, or move to PostgreSQL for several")
 		}
 	}
+	if err := d.checkFiles(); err != nil {
+		return err
+	}
+	d.birth = mark.BirthOf(d.path)
 	d.writer, err = connectOne(d.dsn("foreign_keys(ON)", "cache_size(-16384)", "temp_store(MEMORY)"))
 	if err != nil {
 		return err
@@ -102,6 +112,9 @@ func (d *DB) open(path string, mode Mode) (err error) {
 	}
 	d.readers, err = connectMany(d.dsn("cache_size(-1024)", "temp_store(MEMORY)"), readers)
 	if err != nil || mode != Serve {
+		return err
+	}
+	if err := d.startGuard(); err != nil {
 		return err
 	}
 	d.checkpointer, err = startCheckpointer(d)
@@ -121,8 +134,11 @@ func createPrivate(path string) error {
 func (d *DB) dsn(pragmas ...string) string {
 	pragmas = append(pragmas, "busy_timeout(5000)", "synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)",
 		fmt.Sprintf("journal_size_limit(%d)", 2*checkpointPages*pageSize))
+	return d.url(url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": pragmas})
+}
+
+func (d *DB) url(query url.Values) string {
 	path := "/" + strings.TrimPrefix(filepath.ToSlash(d.path), "/")
-	query := url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": pragmas}
 	return (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String()
 }
 
@@ -142,7 +158,8 @@ func (d *DB) claim() error {
 	}
 	for _, suffix := range []string{"", "-wal", "-shm"} {
 		if info, err := os.Stat(d.path + suffix); err == nil && info.Mode().Perm()&0o077 != 0 {
-			if err := os.Chmod(d.path+suffix, 0o600); err != nil {
+			// A file that we can use only through its group, as under Kubernetes' fsGroup, is not ours to change.
+			if err := os.Chmod(d.path+suffix, 0o600); err != nil && (!errors.Is(err, fs.ErrPermission) || info.Mode().Perm()&0o007 != 0) {
 				return fmt.Errorf("making it private: %w", err)
 			}
 		}
@@ -191,7 +208,7 @@ func (d *DB) Snapshot(ctx context.Context) (db.Transaction, error) {
 // Begin implements store.Database.
 func (d *DB) Begin(ctx context.Context, statements ...db.Statement) (db.Transaction, time.Time, error) {
 	d.writing.Lock()
-	t, err := (&transaction{conn: d.writer, release: d.endWrite}).begin(ctx, "BEGIN IMMEDIATE", statements)
+	t, err := (&transaction{conn: d.writer, release: d.endWrite, guard: d.guard, birth: d.birth}).begin(ctx, "BEGIN IMMEDIATE", statements)
 	return t, time.Now(), err
 }
 
@@ -221,12 +238,18 @@ func (d *DB) Serve(_ context.Context, _ func(string), report func(string, error)
 
 // Close closes the file.
 func (d *DB) Close() (err error) {
+	if err := d.checkGuard(); err != nil {
+		// Closing would copy our log into the other file. Left as it is, the next start refuses the two.
+		return errors.Join(err, d.lock.Unlock())
+	}
 	if d.readers != nil {
 		err = d.readers.close()
 	}
 	if d.checkpointer != nil {
 		err = errors.Join(err, d.checkpointer.close())
-		defer d.checkpointer.file.Close()
+	}
+	if d.guard != nil {
+		defer d.guard.file.Close()
 	}
 	if d.writer != nil {
 		err = errors.Join(err, d.writer.close())
@@ -242,6 +265,12 @@ type transaction struct {
 	// interruptible is for reads only, because an interrupted write may have taken effect.
 	interruptible bool
 	release       func()
+	guard         *guard
+	birth         int64
+}
+
+func (t *transaction) Standing() db.Standing {
+	return db.Standing{Origin: model.Origin{Storage: strconv.FormatInt(t.birth, 10)}}
 }
 
 func (t *transaction) begin(ctx context.Context, begin string, statements []db.Statement) (db.Transaction, error) {
@@ -264,7 +293,10 @@ func (t *transaction) Commit(ctx context.Context, _ []string, statements ...db.S
 		t.Rollback()
 		return err
 	}
-	t.release()
+	defer t.release()
+	if t.guard != nil {
+		return t.guard.checkCommit(t.conn)
+	}
 	return nil
 }
 

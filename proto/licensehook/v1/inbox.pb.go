@@ -524,6 +524,116 @@ func (x *GetEventBodyResponse) GetBody() []byte {
 	return nil
 }
 
+// EraseEventBodyRequest names an event.
+type EraseEventBodyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The source. May be omitted where there is only one, or the token is bound to one.
+	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// The vendor's event ID.
+	EventId string `protobuf:"bytes,2,opt,name=event_id,json=eventId,proto3" json:"event_id,omitempty"`
+	// Why, for the audit log. Required.
+	Note          string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EraseEventBodyRequest) Reset() {
+	*x = EraseEventBodyRequest{}
+	mi := &file_licensehook_v1_inbox_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EraseEventBodyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EraseEventBodyRequest) ProtoMessage() {}
+
+func (x *EraseEventBodyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_licensehook_v1_inbox_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EraseEventBodyRequest.ProtoReflect.Descriptor instead.
+func (*EraseEventBodyRequest) Descriptor() ([]byte, []int) {
+	return file_licensehook_v1_inbox_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *EraseEventBodyRequest) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *EraseEventBodyRequest) GetEventId() string {
+	if x != nil {
+		return x.EventId
+	}
+	return ""
+}
+
+func (x *EraseEventBodyRequest) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+// EraseEventBodyResponse says what went.
+type EraseEventBodyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many bodies were removed, copies in the quarantine included. 0 if it was gone already.
+	Bodies        int64 `protobuf:"varint,1,opt,name=bodies,proto3" json:"bodies,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EraseEventBodyResponse) Reset() {
+	*x = EraseEventBodyResponse{}
+	mi := &file_licensehook_v1_inbox_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EraseEventBodyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EraseEventBodyResponse) ProtoMessage() {}
+
+func (x *EraseEventBodyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_licensehook_v1_inbox_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EraseEventBodyResponse.ProtoReflect.Descriptor instead.
+func (*EraseEventBodyResponse) Descriptor() ([]byte, []int) {
+	return file_licensehook_v1_inbox_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *EraseEventBodyResponse) GetBodies() int64 {
+	if x != nil {
+		return x.Bodies
+	}
+	return 0
+}
+
 var File_licensehook_v1_inbox_proto protoreflect.FileDescriptor
 
 const file_licensehook_v1_inbox_proto_rawDesc = "" +
@@ -570,12 +680,19 @@ const file_licensehook_v1_inbox_proto_rawDesc = "" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x19\n" +
 	"\bevent_id\x18\x02 \x01(\tR\aeventId\"*\n" +
 	"\x14GetEventBodyResponse\x12\x12\n" +
-	"\x04body\x18\x01 \x01(\fR\x04body2\x82\x02\n" +
+	"\x04body\x18\x01 \x01(\fR\x04body\"^\n" +
+	"\x15EraseEventBodyRequest\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x19\n" +
+	"\bevent_id\x18\x02 \x01(\tR\aeventId\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\"0\n" +
+	"\x16EraseEventBodyResponse\x12\x16\n" +
+	"\x06bodies\x18\x01 \x01(\x03R\x06bodies2\xe3\x02\n" +
 	"\fInboxService\x12S\n" +
 	"\n" +
 	"ListEvents\x12!.licensehook.v1.ListEventsRequest\x1a\".licensehook.v1.ListEventsResponse\x12B\n" +
 	"\bGetEvent\x12\x1f.licensehook.v1.GetEventRequest\x1a\x15.licensehook.v1.Event\x12Y\n" +
-	"\fGetEventBody\x12#.licensehook.v1.GetEventBodyRequest\x1a$.licensehook.v1.GetEventBodyResponseBGZEgithub.com/licensehook/licensehook/proto/licensehook/v1;licensehookv1b\x06proto3"
+	"\fGetEventBody\x12#.licensehook.v1.GetEventBodyRequest\x1a$.licensehook.v1.GetEventBodyResponse\x12_\n" +
+	"\x0eEraseEventBody\x12%.licensehook.v1.EraseEventBodyRequest\x1a&.licensehook.v1.EraseEventBodyResponseBGZEgithub.com/licensehook/licensehook/proto/licensehook/v1;licensehookv1b\x06proto3"
 
 var (
 	file_licensehook_v1_inbox_proto_rawDescOnce sync.Once
@@ -589,35 +706,39 @@ func file_licensehook_v1_inbox_proto_rawDescGZIP() []byte {
 	return file_licensehook_v1_inbox_proto_rawDescData
 }
 
-var file_licensehook_v1_inbox_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_licensehook_v1_inbox_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_licensehook_v1_inbox_proto_goTypes = []any{
-	(*Event)(nil),                 // 0: licensehook.v1.Event
-	(*Receipt)(nil),               // 1: licensehook.v1.Receipt
-	(*ListEventsRequest)(nil),     // 2: licensehook.v1.ListEventsRequest
-	(*ListEventsResponse)(nil),    // 3: licensehook.v1.ListEventsResponse
-	(*GetEventRequest)(nil),       // 4: licensehook.v1.GetEventRequest
-	(*GetEventBodyRequest)(nil),   // 5: licensehook.v1.GetEventBodyRequest
-	(*GetEventBodyResponse)(nil),  // 6: licensehook.v1.GetEventBodyResponse
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(*Event)(nil),                  // 0: licensehook.v1.Event
+	(*Receipt)(nil),                // 1: licensehook.v1.Receipt
+	(*ListEventsRequest)(nil),      // 2: licensehook.v1.ListEventsRequest
+	(*ListEventsResponse)(nil),     // 3: licensehook.v1.ListEventsResponse
+	(*GetEventRequest)(nil),        // 4: licensehook.v1.GetEventRequest
+	(*GetEventBodyRequest)(nil),    // 5: licensehook.v1.GetEventBodyRequest
+	(*GetEventBodyResponse)(nil),   // 6: licensehook.v1.GetEventBodyResponse
+	(*EraseEventBodyRequest)(nil),  // 7: licensehook.v1.EraseEventBodyRequest
+	(*EraseEventBodyResponse)(nil), // 8: licensehook.v1.EraseEventBodyResponse
+	(*timestamppb.Timestamp)(nil),  // 9: google.protobuf.Timestamp
 }
 var file_licensehook_v1_inbox_proto_depIdxs = []int32{
-	7, // 0: licensehook.v1.Event.received_at:type_name -> google.protobuf.Timestamp
-	1, // 1: licensehook.v1.Event.receipts:type_name -> licensehook.v1.Receipt
-	7, // 2: licensehook.v1.Receipt.received_at:type_name -> google.protobuf.Timestamp
-	7, // 3: licensehook.v1.ListEventsRequest.since:type_name -> google.protobuf.Timestamp
-	7, // 4: licensehook.v1.ListEventsRequest.until:type_name -> google.protobuf.Timestamp
-	0, // 5: licensehook.v1.ListEventsResponse.events:type_name -> licensehook.v1.Event
-	2, // 6: licensehook.v1.InboxService.ListEvents:input_type -> licensehook.v1.ListEventsRequest
-	4, // 7: licensehook.v1.InboxService.GetEvent:input_type -> licensehook.v1.GetEventRequest
-	5, // 8: licensehook.v1.InboxService.GetEventBody:input_type -> licensehook.v1.GetEventBodyRequest
-	3, // 9: licensehook.v1.InboxService.ListEvents:output_type -> licensehook.v1.ListEventsResponse
-	0, // 10: licensehook.v1.InboxService.GetEvent:output_type -> licensehook.v1.Event
-	6, // 11: licensehook.v1.InboxService.GetEventBody:output_type -> licensehook.v1.GetEventBodyResponse
-	9, // [9:12] is the sub-list for method output_type
-	6, // [6:9] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	9,  // 0: licensehook.v1.Event.received_at:type_name -> google.protobuf.Timestamp
+	1,  // 1: licensehook.v1.Event.receipts:type_name -> licensehook.v1.Receipt
+	9,  // 2: licensehook.v1.Receipt.received_at:type_name -> google.protobuf.Timestamp
+	9,  // 3: licensehook.v1.ListEventsRequest.since:type_name -> google.protobuf.Timestamp
+	9,  // 4: licensehook.v1.ListEventsRequest.until:type_name -> google.protobuf.Timestamp
+	0,  // 5: licensehook.v1.ListEventsResponse.events:type_name -> licensehook.v1.Event
+	2,  // 6: licensehook.v1.InboxService.ListEvents:input_type -> licensehook.v1.ListEventsRequest
+	4,  // 7: licensehook.v1.InboxService.GetEvent:input_type -> licensehook.v1.GetEventRequest
+	5,  // 8: licensehook.v1.InboxService.GetEventBody:input_type -> licensehook.v1.GetEventBodyRequest
+	7,  // 9: licensehook.v1.InboxService.EraseEventBody:input_type -> licensehook.v1.EraseEventBodyRequest
+	3,  // 10: licensehook.v1.InboxService.ListEvents:output_type -> licensehook.v1.ListEventsResponse
+	0,  // 11: licensehook.v1.InboxService.GetEvent:output_type -> licensehook.v1.Event
+	6,  // 12: licensehook.v1.InboxService.GetEventBody:output_type -> licensehook.v1.GetEventBodyResponse
+	8,  // 13: licensehook.v1.InboxService.EraseEventBody:output_type -> licensehook.v1.EraseEventBodyResponse
+	10, // [10:14] is the sub-list for method output_type
+	6,  // [6:10] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_licensehook_v1_inbox_proto_init() }
@@ -631,7 +752,7 @@ func file_licensehook_v1_inbox_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_licensehook_v1_inbox_proto_rawDesc), len(file_licensehook_v1_inbox_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,9 +19,10 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	InboxService_ListEvents_FullMethodName   = "/licensehook.v1.InboxService/ListEvents"
-	InboxService_GetEvent_FullMethodName     = "/licensehook.v1.InboxService/GetEvent"
-	InboxService_GetEventBody_FullMethodName = "/licensehook.v1.InboxService/GetEventBody"
+	InboxService_ListEvents_FullMethodName     = "/licensehook.v1.InboxService/ListEvents"
+	InboxService_GetEvent_FullMethodName       = "/licensehook.v1.InboxService/GetEvent"
+	InboxService_GetEventBody_FullMethodName   = "/licensehook.v1.InboxService/GetEventBody"
+	InboxService_EraseEventBody_FullMethodName = "/licensehook.v1.InboxService/EraseEventBody"
 )
 
 // InboxServiceClient is the client API for InboxService service.
@@ -36,6 +37,8 @@ type InboxServiceClient interface {
 	GetEvent(ctx context.Context, in *GetEventRequest, opts ...grpc.CallOption) (*Event, error)
 	// GetEventBody returns an event's exact bytes. The read is audited.
 	GetEventBody(ctx context.Context, in *GetEventBodyRequest, opts ...grpc.CallOption) (*GetEventBodyResponse, error)
+	// EraseEventBody removes one event's body for good. Its work must be done or cancelled.
+	EraseEventBody(ctx context.Context, in *EraseEventBodyRequest, opts ...grpc.CallOption) (*EraseEventBodyResponse, error)
 }
 
 type inboxServiceClient struct {
@@ -76,6 +79,16 @@ func (c *inboxServiceClient) GetEventBody(ctx context.Context, in *GetEventBodyR
 	return out, nil
 }
 
+func (c *inboxServiceClient) EraseEventBody(ctx context.Context, in *EraseEventBodyRequest, opts ...grpc.CallOption) (*EraseEventBodyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EraseEventBodyResponse)
+	err := c.cc.Invoke(ctx, InboxService_EraseEventBody_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // InboxServiceServer is the server API for InboxService service.
 // All implementations must embed UnimplementedInboxServiceServer
 // for forward compatibility.
@@ -88,6 +101,8 @@ type InboxServiceServer interface {
 	GetEvent(context.Context, *GetEventRequest) (*Event, error)
 	// GetEventBody returns an event's exact bytes. The read is audited.
 	GetEventBody(context.Context, *GetEventBodyRequest) (*GetEventBodyResponse, error)
+	// EraseEventBody removes one event's body for good. Its work must be done or cancelled.
+	EraseEventBody(context.Context, *EraseEventBodyRequest) (*EraseEventBodyResponse, error)
 	mustEmbedUnimplementedInboxServiceServer()
 }
 
@@ -106,6 +121,9 @@ func (UnimplementedInboxServiceServer) GetEvent(context.Context, *GetEventReques
 }
 func (UnimplementedInboxServiceServer) GetEventBody(context.Context, *GetEventBodyRequest) (*GetEventBodyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetEventBody not implemented")
+}
+func (UnimplementedInboxServiceServer) EraseEventBody(context.Context, *EraseEventBodyRequest) (*EraseEventBodyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method EraseEventBody not implemented")
 }
 func (UnimplementedInboxServiceServer) mustEmbedUnimplementedInboxServiceServer() {}
 func (UnimplementedInboxServiceServer) testEmbeddedByValue()                      {}
@@ -182,6 +200,24 @@ func _InboxService_GetEventBody_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _InboxService_EraseEventBody_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EraseEventBodyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(InboxServiceServer).EraseEventBody(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: InboxService_EraseEventBody_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(InboxServiceServer).EraseEventBody(ctx, req.(*EraseEventBodyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // InboxService_ServiceDesc is the grpc.ServiceDesc for InboxService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -200,6 +236,10 @@ var InboxService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetEventBody",
 			Handler:    _InboxService_GetEventBody_Handler,
+		},
+		{
+			MethodName: "EraseEventBody",
+			Handler:    _InboxService_EraseEventBody_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

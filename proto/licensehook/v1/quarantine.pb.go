@@ -983,6 +983,107 @@ func (x *BulkDismissQuarantineRequest) GetNote() string {
 	return ""
 }
 
+// EraseQuarantineBodyRequest names an entry.
+type EraseQuarantineBodyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The entry's ID.
+	Id int64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Why, for the audit log. Required.
+	Note          string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EraseQuarantineBodyRequest) Reset() {
+	*x = EraseQuarantineBodyRequest{}
+	mi := &file_licensehook_v1_quarantine_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EraseQuarantineBodyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EraseQuarantineBodyRequest) ProtoMessage() {}
+
+func (x *EraseQuarantineBodyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_licensehook_v1_quarantine_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EraseQuarantineBodyRequest.ProtoReflect.Descriptor instead.
+func (*EraseQuarantineBodyRequest) Descriptor() ([]byte, []int) {
+	return file_licensehook_v1_quarantine_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *EraseQuarantineBodyRequest) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *EraseQuarantineBodyRequest) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+// EraseQuarantineBodyResponse says what went.
+type EraseQuarantineBodyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many bodies were removed, a copy in the inbox included. 0 if it was gone already.
+	Bodies        int64 `protobuf:"varint,1,opt,name=bodies,proto3" json:"bodies,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EraseQuarantineBodyResponse) Reset() {
+	*x = EraseQuarantineBodyResponse{}
+	mi := &file_licensehook_v1_quarantine_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EraseQuarantineBodyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EraseQuarantineBodyResponse) ProtoMessage() {}
+
+func (x *EraseQuarantineBodyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_licensehook_v1_quarantine_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EraseQuarantineBodyResponse.ProtoReflect.Descriptor instead.
+func (*EraseQuarantineBodyResponse) Descriptor() ([]byte, []int) {
+	return file_licensehook_v1_quarantine_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *EraseQuarantineBodyResponse) GetBodies() int64 {
+	if x != nil {
+		return x.Bodies
+	}
+	return 0
+}
+
 var File_licensehook_v1_quarantine_proto protoreflect.FileDescriptor
 
 const file_licensehook_v1_quarantine_proto_rawDesc = "" +
@@ -1054,7 +1155,12 @@ const file_licensehook_v1_quarantine_proto_rawDesc = "" +
 	"\x1cBulkDismissQuarantineRequest\x128\n" +
 	"\x06filter\x18\x01 \x01(\v2 .licensehook.v1.QuarantineFilterR\x06filter\x12\x17\n" +
 	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12\x12\n" +
-	"\x04note\x18\x03 \x01(\tR\x04note*\x95\x02\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\"@\n" +
+	"\x1aEraseQuarantineBodyRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x12\n" +
+	"\x04note\x18\x02 \x01(\tR\x04note\"5\n" +
+	"\x1bEraseQuarantineBodyResponse\x12\x16\n" +
+	"\x06bodies\x18\x01 \x01(\x03R\x06bodies*\x95\x02\n" +
 	"\x10QuarantineReason\x12!\n" +
 	"\x1dQUARANTINE_REASON_UNSPECIFIED\x10\x00\x12\x1e\n" +
 	"\x1aQUARANTINE_REASON_CONFLICT\x10\x01\x12#\n" +
@@ -1068,7 +1174,7 @@ const file_licensehook_v1_quarantine_proto_rawDesc = "" +
 	"\x15QUARANTINE_STATE_OPEN\x10\x01\x12\x1d\n" +
 	"\x19QUARANTINE_STATE_RELEASED\x10\x02\x12\x1e\n" +
 	"\x1aQUARANTINE_STATE_DISMISSED\x10\x03\x12\x1d\n" +
-	"\x19QUARANTINE_STATE_ACCEPTED\x10\x042\xc6\x05\n" +
+	"\x19QUARANTINE_STATE_ACCEPTED\x10\x042\xb6\x06\n" +
 	"\x11QuarantineService\x12_\n" +
 	"\x0eListQuarantine\x12%.licensehook.v1.ListQuarantineRequest\x1a&.licensehook.v1.ListQuarantineResponse\x12`\n" +
 	"\x12GetQuarantineEntry\x12).licensehook.v1.GetQuarantineEntryRequest\x1a\x1f.licensehook.v1.QuarantineEntry\x12h\n" +
@@ -1076,7 +1182,8 @@ const file_licensehook_v1_quarantine_proto_rawDesc = "" +
 	"\x11ReleaseQuarantine\x12(.licensehook.v1.ReleaseQuarantineRequest\x1a\x1f.licensehook.v1.QuarantineEntry\x12^\n" +
 	"\x11DismissQuarantine\x12(.licensehook.v1.DismissQuarantineRequest\x1a\x1f.licensehook.v1.QuarantineEntry\x12a\n" +
 	"\x15BulkReleaseQuarantine\x12,.licensehook.v1.BulkReleaseQuarantineRequest\x1a\x1a.licensehook.v1.BulkResult\x12a\n" +
-	"\x15BulkDismissQuarantine\x12,.licensehook.v1.BulkDismissQuarantineRequest\x1a\x1a.licensehook.v1.BulkResultBGZEgithub.com/licensehook/licensehook/proto/licensehook/v1;licensehookv1b\x06proto3"
+	"\x15BulkDismissQuarantine\x12,.licensehook.v1.BulkDismissQuarantineRequest\x1a\x1a.licensehook.v1.BulkResult\x12n\n" +
+	"\x13EraseQuarantineBody\x12*.licensehook.v1.EraseQuarantineBodyRequest\x1a+.licensehook.v1.EraseQuarantineBodyResponseBGZEgithub.com/licensehook/licensehook/proto/licensehook/v1;licensehookv1b\x06proto3"
 
 var (
 	file_licensehook_v1_quarantine_proto_rawDescOnce sync.Once
@@ -1091,7 +1198,7 @@ func file_licensehook_v1_quarantine_proto_rawDescGZIP() []byte {
 }
 
 var file_licensehook_v1_quarantine_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_licensehook_v1_quarantine_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_licensehook_v1_quarantine_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_licensehook_v1_quarantine_proto_goTypes = []any{
 	(QuarantineReason)(0),                // 0: licensehook.v1.QuarantineReason
 	(QuarantineState)(0),                 // 1: licensehook.v1.QuarantineState
@@ -1106,17 +1213,19 @@ var file_licensehook_v1_quarantine_proto_goTypes = []any{
 	(*DismissQuarantineRequest)(nil),     // 10: licensehook.v1.DismissQuarantineRequest
 	(*BulkReleaseQuarantineRequest)(nil), // 11: licensehook.v1.BulkReleaseQuarantineRequest
 	(*BulkDismissQuarantineRequest)(nil), // 12: licensehook.v1.BulkDismissQuarantineRequest
-	(*timestamppb.Timestamp)(nil),        // 13: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),          // 14: google.protobuf.Duration
-	(*BulkResult)(nil),                   // 15: licensehook.v1.BulkResult
+	(*EraseQuarantineBodyRequest)(nil),   // 13: licensehook.v1.EraseQuarantineBodyRequest
+	(*EraseQuarantineBodyResponse)(nil),  // 14: licensehook.v1.EraseQuarantineBodyResponse
+	(*timestamppb.Timestamp)(nil),        // 15: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),          // 16: google.protobuf.Duration
+	(*BulkResult)(nil),                   // 17: licensehook.v1.BulkResult
 }
 var file_licensehook_v1_quarantine_proto_depIdxs = []int32{
 	0,  // 0: licensehook.v1.QuarantineEntry.reason:type_name -> licensehook.v1.QuarantineReason
 	1,  // 1: licensehook.v1.QuarantineEntry.state:type_name -> licensehook.v1.QuarantineState
-	13, // 2: licensehook.v1.QuarantineEntry.received_at:type_name -> google.protobuf.Timestamp
-	13, // 3: licensehook.v1.QuarantineEntry.last_received_at:type_name -> google.protobuf.Timestamp
-	13, // 4: licensehook.v1.QuarantineEntry.closed_at:type_name -> google.protobuf.Timestamp
-	14, // 5: licensehook.v1.QuarantineEntry.clock_offset:type_name -> google.protobuf.Duration
+	15, // 2: licensehook.v1.QuarantineEntry.received_at:type_name -> google.protobuf.Timestamp
+	15, // 3: licensehook.v1.QuarantineEntry.last_received_at:type_name -> google.protobuf.Timestamp
+	15, // 4: licensehook.v1.QuarantineEntry.closed_at:type_name -> google.protobuf.Timestamp
+	16, // 5: licensehook.v1.QuarantineEntry.clock_offset:type_name -> google.protobuf.Duration
 	0,  // 6: licensehook.v1.QuarantineFilter.reason:type_name -> licensehook.v1.QuarantineReason
 	1,  // 7: licensehook.v1.QuarantineFilter.state:type_name -> licensehook.v1.QuarantineState
 	0,  // 8: licensehook.v1.ListQuarantineRequest.reason:type_name -> licensehook.v1.QuarantineReason
@@ -1131,15 +1240,17 @@ var file_licensehook_v1_quarantine_proto_depIdxs = []int32{
 	10, // 17: licensehook.v1.QuarantineService.DismissQuarantine:input_type -> licensehook.v1.DismissQuarantineRequest
 	11, // 18: licensehook.v1.QuarantineService.BulkReleaseQuarantine:input_type -> licensehook.v1.BulkReleaseQuarantineRequest
 	12, // 19: licensehook.v1.QuarantineService.BulkDismissQuarantine:input_type -> licensehook.v1.BulkDismissQuarantineRequest
-	5,  // 20: licensehook.v1.QuarantineService.ListQuarantine:output_type -> licensehook.v1.ListQuarantineResponse
-	2,  // 21: licensehook.v1.QuarantineService.GetQuarantineEntry:output_type -> licensehook.v1.QuarantineEntry
-	8,  // 22: licensehook.v1.QuarantineService.GetQuarantineBody:output_type -> licensehook.v1.GetQuarantineBodyResponse
-	2,  // 23: licensehook.v1.QuarantineService.ReleaseQuarantine:output_type -> licensehook.v1.QuarantineEntry
-	2,  // 24: licensehook.v1.QuarantineService.DismissQuarantine:output_type -> licensehook.v1.QuarantineEntry
-	15, // 25: licensehook.v1.QuarantineService.BulkReleaseQuarantine:output_type -> licensehook.v1.BulkResult
-	15, // 26: licensehook.v1.QuarantineService.BulkDismissQuarantine:output_type -> licensehook.v1.BulkResult
-	20, // [20:27] is the sub-list for method output_type
-	13, // [13:20] is the sub-list for method input_type
+	13, // 20: licensehook.v1.QuarantineService.EraseQuarantineBody:input_type -> licensehook.v1.EraseQuarantineBodyRequest
+	5,  // 21: licensehook.v1.QuarantineService.ListQuarantine:output_type -> licensehook.v1.ListQuarantineResponse
+	2,  // 22: licensehook.v1.QuarantineService.GetQuarantineEntry:output_type -> licensehook.v1.QuarantineEntry
+	8,  // 23: licensehook.v1.QuarantineService.GetQuarantineBody:output_type -> licensehook.v1.GetQuarantineBodyResponse
+	2,  // 24: licensehook.v1.QuarantineService.ReleaseQuarantine:output_type -> licensehook.v1.QuarantineEntry
+	2,  // 25: licensehook.v1.QuarantineService.DismissQuarantine:output_type -> licensehook.v1.QuarantineEntry
+	17, // 26: licensehook.v1.QuarantineService.BulkReleaseQuarantine:output_type -> licensehook.v1.BulkResult
+	17, // 27: licensehook.v1.QuarantineService.BulkDismissQuarantine:output_type -> licensehook.v1.BulkResult
+	14, // 28: licensehook.v1.QuarantineService.EraseQuarantineBody:output_type -> licensehook.v1.EraseQuarantineBodyResponse
+	21, // [21:29] is the sub-list for method output_type
+	13, // [13:21] is the sub-list for method input_type
 	13, // [13:13] is the sub-list for extension type_name
 	13, // [13:13] is the sub-list for extension extendee
 	0,  // [0:13] is the sub-list for field type_name
@@ -1157,7 +1268,7 @@ func file_licensehook_v1_quarantine_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_licensehook_v1_quarantine_proto_rawDesc), len(file_licensehook_v1_quarantine_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   11,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

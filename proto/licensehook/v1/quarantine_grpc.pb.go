@@ -26,6 +26,7 @@ const (
 	QuarantineService_DismissQuarantine_FullMethodName     = "/licensehook.v1.QuarantineService/DismissQuarantine"
 	QuarantineService_BulkReleaseQuarantine_FullMethodName = "/licensehook.v1.QuarantineService/BulkReleaseQuarantine"
 	QuarantineService_BulkDismissQuarantine_FullMethodName = "/licensehook.v1.QuarantineService/BulkDismissQuarantine"
+	QuarantineService_EraseQuarantineBody_FullMethodName   = "/licensehook.v1.QuarantineService/EraseQuarantineBody"
 )
 
 // QuarantineServiceClient is the client API for QuarantineService service.
@@ -49,6 +50,8 @@ type QuarantineServiceClient interface {
 	BulkReleaseQuarantine(ctx context.Context, in *BulkReleaseQuarantineRequest, opts ...grpc.CallOption) (*BulkResult, error)
 	// BulkDismissQuarantine dismisses every open entry that a filter matches.
 	BulkDismissQuarantine(ctx context.Context, in *BulkDismissQuarantineRequest, opts ...grpc.CallOption) (*BulkResult, error)
+	// EraseQuarantineBody removes one entry's body for good, and dismisses the entry if it is open.
+	EraseQuarantineBody(ctx context.Context, in *EraseQuarantineBodyRequest, opts ...grpc.CallOption) (*EraseQuarantineBodyResponse, error)
 }
 
 type quarantineServiceClient struct {
@@ -129,6 +132,16 @@ func (c *quarantineServiceClient) BulkDismissQuarantine(ctx context.Context, in 
 	return out, nil
 }
 
+func (c *quarantineServiceClient) EraseQuarantineBody(ctx context.Context, in *EraseQuarantineBodyRequest, opts ...grpc.CallOption) (*EraseQuarantineBodyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EraseQuarantineBodyResponse)
+	err := c.cc.Invoke(ctx, QuarantineService_EraseQuarantineBody_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // QuarantineServiceServer is the server API for QuarantineService service.
 // All implementations must embed UnimplementedQuarantineServiceServer
 // for forward compatibility.
@@ -150,6 +163,8 @@ type QuarantineServiceServer interface {
 	BulkReleaseQuarantine(context.Context, *BulkReleaseQuarantineRequest) (*BulkResult, error)
 	// BulkDismissQuarantine dismisses every open entry that a filter matches.
 	BulkDismissQuarantine(context.Context, *BulkDismissQuarantineRequest) (*BulkResult, error)
+	// EraseQuarantineBody removes one entry's body for good, and dismisses the entry if it is open.
+	EraseQuarantineBody(context.Context, *EraseQuarantineBodyRequest) (*EraseQuarantineBodyResponse, error)
 	mustEmbedUnimplementedQuarantineServiceServer()
 }
 
@@ -180,6 +195,9 @@ func (UnimplementedQuarantineServiceServer) BulkReleaseQuarantine(context.Contex
 }
 func (UnimplementedQuarantineServiceServer) BulkDismissQuarantine(context.Context, *BulkDismissQuarantineRequest) (*BulkResult, error) {
 	return nil, status.Error(codes.Unimplemented, "method BulkDismissQuarantine not implemented")
+}
+func (UnimplementedQuarantineServiceServer) EraseQuarantineBody(context.Context, *EraseQuarantineBodyRequest) (*EraseQuarantineBodyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method EraseQuarantineBody not implemented")
 }
 func (UnimplementedQuarantineServiceServer) mustEmbedUnimplementedQuarantineServiceServer() {}
 func (UnimplementedQuarantineServiceServer) testEmbeddedByValue()                           {}
@@ -328,6 +346,24 @@ func _QuarantineService_BulkDismissQuarantine_Handler(srv interface{}, ctx conte
 	return interceptor(ctx, in, info, handler)
 }
 
+func _QuarantineService_EraseQuarantineBody_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EraseQuarantineBodyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(QuarantineServiceServer).EraseQuarantineBody(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: QuarantineService_EraseQuarantineBody_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(QuarantineServiceServer).EraseQuarantineBody(ctx, req.(*EraseQuarantineBodyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // QuarantineService_ServiceDesc is the grpc.ServiceDesc for QuarantineService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -362,6 +398,10 @@ var QuarantineService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "BulkDismissQuarantine",
 			Handler:    _QuarantineService_BulkDismissQuarantine_Handler,
+		},
+		{
+			MethodName: "EraseQuarantineBody",
+			Handler:    _QuarantineService_EraseQuarantineBody_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

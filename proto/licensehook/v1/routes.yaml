@@ -9,6 +9,9 @@ http:
       get: /v1/events/{event_id}
     - selector: licensehook.v1.InboxService.GetEventBody
       get: /v1/events/{event_id}/body
+    - selector: licensehook.v1.InboxService.EraseEventBody
+      post: /v1/events/{event_id}:erase
+      body: "*"
     - selector: licensehook.v1.WorkService.LeaseWork
       post: /v1/queues/{queue}/work:lease
       body: "*"
@@ -57,6 +60,9 @@ http:
       get: /v1/quarantine/{id}
     - selector: licensehook.v1.QuarantineService.GetQuarantineBody
       get: /v1/quarantine/{id}/body
+    - selector: licensehook.v1.QuarantineService.EraseQuarantineBody
+      post: /v1/quarantine/{id}:erase
+      body: "*"
     - selector: licensehook.v1.QuarantineService.ReleaseQuarantine
       post: /v1/quarantine/{id}:release
       body: "*"

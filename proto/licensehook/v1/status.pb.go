@@ -31,7 +31,7 @@ const (
 	AttentionKind_ATTENTION_KIND_UNSPECIFIED AttentionKind = 0
 	// The store refuses writes.
 	AttentionKind_ATTENTION_KIND_STORE_FAILING AttentionKind = 1
-	// A backup is being served, and work is held.
+	// The database was restored, or has gone back in time, and work is held.
 	AttentionKind_ATTENTION_KIND_RESTORE_UNCONFIRMED AttentionKind = 2
 	// An endpoint's deliveries are rejected.
 	AttentionKind_ATTENTION_KIND_SIGNATURES_FAILING AttentionKind = 3
@@ -63,6 +63,14 @@ const (
 	AttentionKind_ATTENTION_KIND_LICENSES_MISSING AttentionKind = 16
 	// Work has long waited for a license's state.
 	AttentionKind_ATTENTION_KIND_WORK_WAITING AttentionKind = 17
+	// The ingress's certificate is missing, about to expire, or expired.
+	AttentionKind_ATTENTION_KIND_CERTIFICATE AttentionKind = 18
+	// A changed configuration was refused.
+	AttentionKind_ATTENTION_KIND_RELOAD_REFUSED AttentionKind = 19
+	// An endpoint's deliveries are turned away for another cause than their signature or size.
+	AttentionKind_ATTENTION_KIND_DELIVERIES_REFUSED AttentionKind = 20
+	// A delivery was over the size limit.
+	AttentionKind_ATTENTION_KIND_DELIVERY_TOO_LARGE AttentionKind = 21
 )
 
 // Enum value maps for AttentionKind.
@@ -86,6 +94,10 @@ var (
 		15: "ATTENTION_KIND_COMPACT_DUE",
 		16: "ATTENTION_KIND_LICENSES_MISSING",
 		17: "ATTENTION_KIND_WORK_WAITING",
+		18: "ATTENTION_KIND_CERTIFICATE",
+		19: "ATTENTION_KIND_RELOAD_REFUSED",
+		20: "ATTENTION_KIND_DELIVERIES_REFUSED",
+		21: "ATTENTION_KIND_DELIVERY_TOO_LARGE",
 	}
 	AttentionKind_value = map[string]int32{
 		"ATTENTION_KIND_UNSPECIFIED":          0,
@@ -106,6 +118,10 @@ var (
 		"ATTENTION_KIND_COMPACT_DUE":          15,
 		"ATTENTION_KIND_LICENSES_MISSING":     16,
 		"ATTENTION_KIND_WORK_WAITING":         17,
+		"ATTENTION_KIND_CERTIFICATE":          18,
+		"ATTENTION_KIND_RELOAD_REFUSED":       19,
+		"ATTENTION_KIND_DELIVERIES_REFUSED":   20,
+		"ATTENTION_KIND_DELIVERY_TOO_LARGE":   21,
 	}
 )
 
@@ -375,7 +391,9 @@ type Attention struct {
 	// How many records it concerns, where that applies.
 	Count int64 `protobuf:"varint,7,opt,name=count,proto3" json:"count,omitempty"`
 	// Whether events may be lost, or all work is stopped, while it lasts.
-	Critical      bool `protobuf:"varint,8,opt,name=critical,proto3" json:"critical,omitempty"`
+	Critical bool `protobuf:"varint,8,opt,name=critical,proto3" json:"critical,omitempty"`
+	// The path of the console's page for dealing with it.
+	Link          string `protobuf:"bytes,9,opt,name=link,proto3" json:"link,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -464,6 +482,13 @@ func (x *Attention) GetCritical() bool {
 		return x.Critical
 	}
 	return false
+}
+
+func (x *Attention) GetLink() string {
+	if x != nil {
+		return x.Link
+	}
+	return ""
 }
 
 // SourceStatus is how one source is doing.
@@ -1737,7 +1762,7 @@ const file_licensehook_v1_status_proto_rawDesc = "" +
 	"\aversion\x18\x06 \x01(\tR\aversion\x12\x1a\n" +
 	"\bdatabase\x18\a \x01(\tR\bdatabase\x12,\n" +
 	"\x03now\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x03now\x12?\n" +
-	"\rrestored_from\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\frestoredFrom\"\xeb\x01\n" +
+	"\rrestored_from\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\frestoredFrom\"\xff\x01\n" +
 	"\tAttention\x121\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1d.licensehook.v1.AttentionKindR\x04kind\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x18\n" +
@@ -1746,7 +1771,8 @@ const file_licensehook_v1_status_proto_rawDesc = "" +
 	"\x05cause\x18\x05 \x01(\tR\x05cause\x12\x1b\n" +
 	"\tnext_step\x18\x06 \x01(\tR\bnextStep\x12\x14\n" +
 	"\x05count\x18\a \x01(\x03R\x05count\x12\x1a\n" +
-	"\bcritical\x18\b \x01(\bR\bcritical\"\xfd\x06\n" +
+	"\bcritical\x18\b \x01(\bR\bcritical\x12\x12\n" +
+	"\x04link\x18\t \x01(\tR\x04link\"\xfd\x06\n" +
 	"\fSourceStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\venvironment\x18\x02 \x01(\tR\venvironment\x12\x1e\n" +
@@ -1844,7 +1870,7 @@ const file_licensehook_v1_status_proto_rawDesc = "" +
 	"\x05cause\x18\x05 \x01(\tR\x05cause\"+\n" +
 	"\x15ConfirmRestoreRequest\x12\x12\n" +
 	"\x04note\x18\x01 \x01(\tR\x04note\"\x18\n" +
-	"\x16ConfirmRestoreResponse*\xfe\x04\n" +
+	"\x16ConfirmRestoreResponse*\x8f\x06\n" +
 	"\rAttentionKind\x12\x1e\n" +
 	"\x1aATTENTION_KIND_UNSPECIFIED\x10\x00\x12 \n" +
 	"\x1cATTENTION_KIND_STORE_FAILING\x10\x01\x12&\n" +
@@ -1864,7 +1890,11 @@ const file_licensehook_v1_status_proto_rawDesc = "" +
 	"\x1aATTENTION_KIND_LOG_GROWING\x10\x0e\x12\x1e\n" +
 	"\x1aATTENTION_KIND_COMPACT_DUE\x10\x0f\x12#\n" +
 	"\x1fATTENTION_KIND_LICENSES_MISSING\x10\x10\x12\x1f\n" +
-	"\x1bATTENTION_KIND_WORK_WAITING\x10\x11*H\n" +
+	"\x1bATTENTION_KIND_WORK_WAITING\x10\x11\x12\x1e\n" +
+	"\x1aATTENTION_KIND_CERTIFICATE\x10\x12\x12!\n" +
+	"\x1dATTENTION_KIND_RELOAD_REFUSED\x10\x13\x12%\n" +
+	"!ATTENTION_KIND_DELIVERIES_REFUSED\x10\x14\x12%\n" +
+	"!ATTENTION_KIND_DELIVERY_TOO_LARGE\x10\x15*H\n" +
 	"\x04Span\x12\x14\n" +
 	"\x10SPAN_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tSPAN_HOUR\x10\x01\x12\f\n" +

@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"path"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -17,6 +19,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
+	"github.com/licensehook/licensehook/server/internal/attention"
 	"github.com/licensehook/licensehook/server/internal/auth"
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/server/internal/metrics"
@@ -43,6 +46,8 @@ type API struct {
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
 	Version string
+	// Replica is this server's own trouble.
+	Replica func() attention.Replica
 	// IngressURL and ConsoleURL are the listeners' own, for when the configuration names none.
 	IngressURL, ConsoleURL string
 	// Draining ends when the server shuts down, and long polls with it.
@@ -99,7 +104,18 @@ func (a *API) intercept(ctx context.Context, request any, info *grpc.UnaryServer
 	if err := validate(request.(proto.Message).ProtoReflect(), ""); err != nil {
 		return nil, err
 	}
-	return handle(context.WithValue(ctx, callerKey{}, caller), request)
+	response, err = handle(context.WithValue(ctx, callerKey{}, caller), request)
+	if err == nil && readsRecords(info.FullMethod) {
+		err = a.Store.AwaitLasting(ctx)
+	}
+	return response, err
+}
+
+// readsRecords picks the calls that answer without a commit of their own. Those that show the server's health have to work while nothing commits.
+func readsRecords(method string) bool {
+	name := path.Base(method)
+	return slices.ContainsFunc([]string{"Get", "List", "Search", "Export", "Reconcile"}, func(verb string) bool { return strings.HasPrefix(name, verb) }) &&
+		!slices.Contains([]string{"GetStatus", "GetStatistics", "GetCaller", "ListQueues"}, name)
 }
 
 func (a *API) interceptStream(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {

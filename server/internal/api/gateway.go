@@ -126,8 +126,7 @@ func (g *gateway) screen(r *http.Request) error {
 	case g.crossOrigin.Check(r) != nil:
 		return forbidden("requests from other sites are refused")
 	case r.URL.Path == auth.Metrics:
-		_, err := g.Guard.Check(r.Context(), r.Header.Get("Authorization"), auth.Metrics)
-		return err
+		return g.Guard.CheckMetrics(r.Context(), r.Header.Get("Authorization"))
 	case strings.ContainsFunc(r.Header.Get("Authorization"), func(c rune) bool { return c < ' ' || c > '~' }):
 		return auth.ErrUnknownToken
 	case !utf8.ValidString(r.URL.Path + query):

@@ -35,3 +35,10 @@ func (a *API) GetEventBody(ctx context.Context, r *pb.GetEventBodyRequest) (*pb.
 	return answer(c, func() ([]byte, error) { return a.Store.EventBody(ctx, c.Actor(), key) },
 		func(body []byte) *pb.GetEventBodyResponse { return &pb.GetEventBodyResponse{Body: body} })
 }
+
+func (a *API) EraseEventBody(ctx context.Context, r *pb.EraseEventBodyRequest) (*pb.EraseEventBodyResponse, error) {
+	c := a.call(ctx)
+	key, note := c.event(r), c.required("note", r.Note)
+	return answer(c, func() (int64, error) { return a.Store.EraseEventBody(ctx, c.Actor(), key, note) },
+		func(bodies int64) *pb.EraseEventBodyResponse { return &pb.EraseEventBodyResponse{Bodies: bodies} })
+}

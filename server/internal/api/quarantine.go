@@ -84,3 +84,12 @@ func (a *API) BulkDismissQuarantine(ctx context.Context, r *pb.BulkDismissQuaran
 	bulk, filter := c.bulkEntries(r)
 	return answer(c, func() (store.BulkResult, error) { return a.Store.BulkDismiss(ctx, bulk, filter) }, toBulkResult)
 }
+
+func (a *API) EraseQuarantineBody(ctx context.Context, r *pb.EraseQuarantineBodyRequest) (*pb.EraseQuarantineBodyResponse, error) {
+	c := a.call(ctx)
+	note := c.required("note", r.Note)
+	return answer(c, func() (int64, error) { return a.Store.EraseEntryBody(ctx, c.Actor(), r.Id, note) },
+		func(bodies int64) *pb.EraseQuarantineBodyResponse {
+			return &pb.EraseQuarantineBodyResponse{Bodies: bodies}
+		})
+}

@@ -21,7 +21,9 @@ func (a *API) GetStatus(ctx context.Context, r *pb.GetStatusRequest) (*pb.Status
 	c := a.call(ctx)
 	source := c.sources(r.Source)
 	return answer(c, func() (*store.Summary, error) { return a.Store.Summarize(ctx, source) }, func(sum *store.Summary) *pb.Status {
+		replica := a.Replica()
 		if c.Source != "" {
+			replica.FailingWork, replica.ReloadFailure = nil, nil
 			// Unknown paths and jobs' errors may tell of other sources.
 			sum.FailingJobs, sum.Tallies = nil, slices.DeleteFunc(sum.Tallies, func(t model.Tally) bool { return t.Subject == "" })
 		}
@@ -29,10 +31,10 @@ func (a *API) GetStatus(ctx context.Context, r *pb.GetStatusRequest) (*pb.Status
 			Version: a.Version, Database: a.Store.Database(), Now: timestamp(sum.Now), RestoredFrom: timestamp(sum.RestoredFrom),
 			Queues:  toQueues(sum),
 			Sources: each(sum.Sources, func(s *store.SourceSummary) *pb.SourceStatus { return c.toSource(s, sum) }),
-			Attention: each(attention.Find(c.config, sum, a.Store.Ready()), func(i attention.Item) *pb.Attention {
+			Attention: each(attention.Find(c.config, sum, replica), func(i attention.Item) *pb.Attention {
 				return &pb.Attention{
 					Kind: attentionKinds.values[i.Kind], Source: i.Source, Subject: i.Subject, Title: i.Title,
-					Cause: i.Cause, NextStep: i.NextStep, Count: i.Count, Critical: i.Critical,
+					Cause: strings.TrimSpace(i.Cause + " " + i.Untrusted), Link: i.Link(), NextStep: i.NextStep, Count: i.Count, Critical: i.Critical,
 				}
 			}),
 		}

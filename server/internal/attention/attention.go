@@ -3,8 +3,9 @@
 package attention
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -35,44 +36,29 @@ const (
 	CompactDue          = "compact_due"
 	LicensesMissing     = "licenses_missing"
 	WorkWaiting         = "work_waiting"
+	Certificate         = "certificate"
+	ReloadRefused       = "reload_refused"
+	DeliveriesRefused   = "deliveries_refused"
+	DeliveryTooLarge    = "delivery_too_large"
 )
 
 // Kinds lists them, most pressing first.
 var Kinds = []string{
-	StoreFailing, RestoreUnconfirmed, SignaturesFailing, UnknownEndpoint, ClockOffset, LogGrowing, NoAPIKey, VendorFailing,
+	StoreFailing, RestoreUnconfirmed, Certificate, SignaturesFailing, UnknownEndpoint, DeliveriesRefused, DeliveryTooLarge,
+	ClockOffset, ReloadRefused, LogGrowing, NoAPIKey, VendorFailing,
 	LicensesMissing, WorkWaiting, UncertainOperations, DeadWork, OpenQuarantine, IdleQueue, UnmappedLicenses, JobFailing, CompactDue,
 }
 
-// Why the ingress turns a delivery away.
-const (
-	SignatureMissing = "signature_missing"
-	SignatureGarbled = "signature_garbled"
-	SignatureWrong   = "signature_wrong"
-	TooLarge         = "too_large"
-	BodyIncomplete   = "body_incomplete"
-	NotPost          = "not_post"
-	Unavailable      = "unavailable"
-	NoSuchEndpoint   = "unknown_endpoint"
-)
-
-// VendorLike prefixes the cause in a second count, of the rejections that had the
-// vendor's headers. Only those need a person: a scanner must neither raise trouble nor hide it.
-const VendorLike = "vendor_like:"
-
-const (
-	// recent is how long one rejection counts as trouble if nothing follows it.
-	recent = 24 * time.Hour
-	// offsetWarning leaves room to fix a clock before deliveries are refused.
-	offsetWarning = time.Minute
-	// largeLog is several times the size at which SQLite's log is copied into the file and starts over.
-	largeLog = 512 << 20
-)
+// largeLog is several times the size at which SQLite's log is copied into the file and starts over.
+const largeLog = 512 << 20
 
 // Item is one thing that needs a person.
 type Item struct {
 	Kind, Source, Subject  string
 	Title, Cause, NextStep string
-	Count                  int64
+	// Untrusted goes on from Cause with a stranger's words. It never reaches chat.
+	Untrusted string
+	Count     int64
 	// Critical means that events may be lost, or all work is stopped, while it lasts.
 	Critical bool
 }
@@ -80,10 +66,24 @@ type Item struct {
 // Name is the same for as long as the trouble is.
 func (i Item) Name() string { return i.Kind + "/" + i.Source + "/" + i.Subject }
 
-// StoreFailure describes a store that cannot commit.
-func StoreFailure(err error) Item {
-	return Item{Kind: StoreFailing, Critical: true, Title: "The database refuses writes, so deliveries get 503", Cause: err.Error(),
-		NextStep: "Free disk space or bring the database back. No restart is needed. The vendor gives up on an event after about 14 hours."}
+// Link is the console's page for dealing with it.
+func (i Item) Link() string {
+	page, filter, _ := strings.Cut(pages[i.Kind], "?")
+	query, _ := url.ParseQuery(strings.ReplaceAll(filter, "SUBJECT", i.Subject))
+	if page != "" && i.Source != "" {
+		query.Set("source", i.Source)
+	}
+	return (&url.URL{Path: "/" + page, RawQuery: query.Encode()}).String()
+}
+
+// pages leaves out the kinds that are dealt with outside the console.
+var pages = map[string]string{
+	SignaturesFailing: "quarantine", DeliveriesRefused: "quarantine", DeliveryTooLarge: "quarantine", UnknownEndpoint: "quarantine",
+	ClockOffset: "quarantine?reason=stale_timestamp", OpenQuarantine: "quarantine",
+	NoAPIKey: "work?state=waiting", DeadWork: "work?queue=SUBJECT&state=dead", IdleQueue: "work?queue=SUBJECT&state=ready",
+	VendorFailing: "licenses?condition=failing", LicensesMissing: "licenses?condition=missing",
+	WorkWaiting: "licenses?condition=stale", UnmappedLicenses: "licenses?condition=unmapped",
+	UncertainOperations: "operations?state=uncertain",
 }
 
 type finder struct {
@@ -92,16 +92,14 @@ type finder struct {
 	items  []Item
 }
 
-// Find lists the trouble in a summary. notReady is the store's failure, if it has one.
-func Find(cfg *config.Config, sum *store.Summary, notReady error) []Item {
-	f := finder{Summary: sum, config: cfg}
-	if notReady != nil {
-		f.add(StoreFailure(notReady))
-	}
+// Find lists the trouble in a summary, and that of a replica.
+func Find(cfg *config.Config, sum *store.Summary, replica Replica) []Item {
+	f := finder{Summary: sum, config: cfg, items: replica.Items()}
 	if sum.RestoredFrom != 0 {
-		f.add(Item{Kind: RestoreUnconfirmed, Critical: true, Title: "A backup is being served, and all work is held",
-			Cause:    fmt.Sprintf("The backup was taken at %s. Effects that ran after that are missing from its ledger, and would run again.", stamp(sum.RestoredFrom)),
-			NextStep: "Record the effects that ran since then (licensehook operations record), then confirm the restore (licensehook restore confirm)."})
+		f.add(Item{Kind: RestoreUnconfirmed, Critical: true, Title: "The database was restored, and all work is held",
+			Cause: fmt.Sprintf("We know because %s. It is complete until %s. Effects that ran after that may be missing from its ledger, and would run again.",
+				cmp.Or(sum.RestoreSign, "it is a backup"), stamp(sum.RestoredFrom)),
+			NextStep: "Record the effects that ran since then (licensehook operations record), then confirm the restore (licensehook restore confirm). If it was only moved, just confirm."})
 	}
 	for _, source := range sum.Sources {
 		f.endpoints(source.Name)
@@ -115,8 +113,7 @@ func Find(cfg *config.Config, sum *store.Summary, notReady error) []Item {
 		f.queue(queue)
 	}
 	for _, job := range sum.FailingJobs {
-		f.add(Item{Kind: JobFailing, Subject: job.Name, Title: fmt.Sprintf("The %s job is failing", job.Name), Cause: job.LastError,
-			NextStep: "Remove the cause. The job is tried again within five minutes."})
+		f.add(failingJob(job))
 	}
 	slices.SortStableFunc(f.items, func(a, b Item) int { return slices.Index(Kinds, a.Kind) - slices.Index(Kinds, b.Kind) })
 	return f.items
@@ -133,52 +130,6 @@ func counted(n int64, one, many string) string {
 		return "1 " + one
 	}
 	return fmt.Sprintf("%d %s", n, many)
-}
-
-var rejectionAdvice = map[string][2]string{
-	VendorLike + SignatureMissing: {"The latest delivery had no X-LMP-Signature header.", "Check that your proxy passes that header on."},
-	VendorLike + SignatureGarbled: {"The latest delivery's X-LMP-Signature header was unreadable.", "Check that your proxy passes that header on unchanged."},
-	VendorLike + SignatureWrong: {"The latest delivery's signature matched none of the endpoint's secrets.",
-		"Copy the endpoint's secret from the vendor again, and check that no proxy re-encodes the body. Then reload, and press Retry at the vendor."},
-	VendorLike + TooLarge: {"The latest delivery was over the size limit, so its signature was not checked.", "If it is the vendor's, raise limits.body_bytes and reload."},
-}
-
-func (f *finder) endpoints(source string) {
-	for _, name := range slices.Sorted(maps.Keys(f.config.Endpoints)) {
-		if f.config.Endpoints[name].Source != source {
-			continue
-		}
-		verified := f.Tallies.Latest(model.TallySecret, name)
-		rejected := f.Tallies.Latest(model.TallyRejection, name, slices.Collect(maps.Keys(rejectionAdvice))...)
-		if rejected.LastAt > verified.LastAt && f.since(rejected.LastAt) < recent {
-			advice := rejectionAdvice[rejected.Detail]
-			f.add(Item{Kind: SignaturesFailing, Source: source, Subject: name, Critical: true, Count: rejected.N,
-				Title: fmt.Sprintf("Signatures are failing on endpoint %s", name), Cause: advice[0], NextStep: advice[1]})
-		}
-		offset, tolerance := time.Duration(verified.LastValue)*time.Second, f.config.Limits.TimestampTolerance
-		if offset.Abs() > min(offsetWarning, tolerance) && f.since(verified.LastAt) < recent {
-			f.add(Item{Kind: ClockOffset, Source: source, Subject: name, Critical: offset.Abs() > tolerance,
-				Title: fmt.Sprintf("Our clock and the vendor's differ on endpoint %s", name),
-				Cause: fmt.Sprintf("The latest delivery was signed %s %s our clock. Beyond %s, deliveries go to quarantine.",
-					offset.Abs(), map[bool]string{true: "behind", false: "ahead of"}[offset > 0], tolerance),
-				NextStep: "Synchronize this machine's clock, then release the entries with a stale timestamp. If the clock is right, an old request was replayed."})
-		}
-	}
-}
-
-func (f *finder) unknownEndpoint() {
-	last := f.Tallies.Latest(model.TallyRejection, "", VendorLike+NoSuchEndpoint)
-	if f.since(last.LastAt) >= recent {
-		return
-	}
-	for name := range f.config.Endpoints {
-		if f.Tallies.Latest(model.TallySecret, name).LastAt > last.LastAt {
-			return
-		}
-	}
-	f.add(Item{Kind: UnknownEndpoint, Critical: true, Count: last.N, Title: "Signed deliveries arrive at a path that is no endpoint",
-		Cause:    fmt.Sprintf("The latest was posted to %q.", last.LastText),
-		NextStep: "Set the webhook's URL at the vendor to /webhooks/ followed by an endpoint's name, or check your proxy's rewriting."})
 }
 
 func (f *finder) files() {
@@ -244,8 +195,12 @@ func (f *finder) licenses(source *store.SourceSummary) {
 func (f *finder) records(summary *store.SourceSummary) {
 	source := summary.Name
 	if n := f.Counts.UncertainOperations(source); n > 0 {
+		var newest []string
+		for _, op := range summary.NewestUncertain {
+			newest = append(newest, op.Effect+" for "+cmp.Or(op.LicenseID, "order "+op.OrderID))
+		}
 		f.add(Item{Kind: UncertainOperations, Source: source, Count: n, Title: counted(n, "operation is", "operations are") + " uncertain",
-			Cause:    "A worker began an effect and never said whether it happened. It will not be repeated unasked.",
+			Cause:    "Nobody has said whether an effect happened, so it is not repeated unasked. The latest: " + strings.Join(newest, "; ") + ".",
 			NextStep: "Look in the system that the effect touches, then resolve the operation as done or not done."})
 	}
 	if open := f.Counts.OpenEntries(source); len(open) > 0 {

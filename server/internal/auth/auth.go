@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 	"github.com/licensehook/licensehook/server/internal/config"
@@ -58,10 +60,33 @@ func (c *Caller) Actor() model.Actor {
 // SeesDetails reports whether the caller may see customer details, results, notes and workers' error texts.
 func (c *Caller) SeesDetails() bool { return c.Role != Viewer }
 
-// Guard checks calls against the stored tokens. It caches nothing, so a revocation holds at once on every replica.
+// Guard checks calls against the stored tokens. It asks for every call, so a revocation holds at once on every replica.
 type Guard struct {
 	Store  *store.Store
 	Config func() *config.Config
+
+	// scrapers holds when each token that has read the metrics was last good, by its hash.
+	scrapers sync.Map
+}
+
+// scraperMemory is how long into an outage of the database a token still reads the metrics.
+const scraperMemory = 24 * time.Hour
+
+// CheckMetrics is Check for /metrics, which matter most while the database is away. It then takes a token that it has seen.
+func (g *Guard) CheckMetrics(ctx context.Context, authorization string) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	key := string(hashOf(authorization))
+	_, err := g.Check(ctx, authorization, Metrics)
+	switch lastGood, seen := g.scrapers.Load(key); {
+	case err == nil:
+		g.scrapers.Store(key, time.Now())
+	case model.IsRefusal(err):
+		g.scrapers.Delete(key)
+	case seen && time.Since(lastGood.(time.Time)) < scraperMemory:
+		return nil
+	}
+	return err
 }
 
 // Check returns the caller behind an Authorization header, if it may call the method.

@@ -44,9 +44,10 @@ var (
 var policy = map[string][]string{
 	Metrics: viewers,
 
-	pb.InboxService_ListEvents_FullMethodName:   viewers,
-	pb.InboxService_GetEvent_FullMethodName:     viewers,
-	pb.InboxService_GetEventBody_FullMethodName: operators,
+	pb.InboxService_ListEvents_FullMethodName:     viewers,
+	pb.InboxService_GetEvent_FullMethodName:       viewers,
+	pb.InboxService_GetEventBody_FullMethodName:   operators,
+	pb.InboxService_EraseEventBody_FullMethodName: operators,
 
 	pb.WorkService_LeaseWork_FullMethodName:      workers,
 	pb.WorkService_ExtendWork_FullMethodName:     workers,
@@ -67,6 +68,7 @@ var policy = map[string][]string{
 	pb.QuarantineService_ListQuarantine_FullMethodName:        viewers,
 	pb.QuarantineService_GetQuarantineEntry_FullMethodName:    viewers,
 	pb.QuarantineService_GetQuarantineBody_FullMethodName:     operators,
+	pb.QuarantineService_EraseQuarantineBody_FullMethodName:   operators,
 	pb.QuarantineService_ReleaseQuarantine_FullMethodName:     operators,
 	pb.QuarantineService_DismissQuarantine_FullMethodName:     operators,
 	pb.QuarantineService_BulkReleaseQuarantine_FullMethodName: operators,

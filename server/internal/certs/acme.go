@@ -21,17 +21,17 @@ import (
 	"github.com/licensehook/licensehook/server/internal/config"
 )
 
-func fromACME(settings config.ACME, addr net.Addr, log *slog.Logger) (*tls.Config, func(), error) {
+func fromACME(settings config.ACME, addr net.Addr, log *slog.Logger) (*Public, error) {
 	listening, err := netip.ParseAddrPort(addr.String())
 	if err != nil {
-		return nil, nil, fmt.Errorf("ingress_addr: %w", err)
+		return nil, fmt.Errorf("ingress_addr: %w", err)
 	}
 	roots, err := readRoots(settings.CAFile)
 	if err != nil {
-		return nil, nil, fmt.Errorf("tls.acme.ca_file: %w", err)
+		return nil, fmt.Errorf("tls.acme.ca_file: %w", err)
 	}
 	if err := os.MkdirAll(settings.Storage, 0o700); err != nil {
-		return nil, nil, fmt.Errorf("tls.acme.storage: %w", err)
+		return nil, fmt.Errorf("tls.acme.storage: %w", err)
 	}
 
 	logger := zap.New(slogCore{log.With("component", "acme")})
@@ -69,12 +69,27 @@ func fromACME(settings config.ACME, addr net.Addr, log *slog.Logger) (*tls.Confi
 	})
 	if err := magic.ManageAsync(ctx, settings.Domains); err != nil {
 		stop()
-		return nil, nil, fmt.Errorf("tls.acme.domains: %w", err)
+		return nil, fmt.Errorf("tls.acme.domains: %w", err)
 	}
 	tlsConfig := magic.TLSConfig()
 	tlsConfig.MinVersion = tls.VersionTLS12
 	tlsConfig.NextProtos = slices.Insert(tlsConfig.NextProtos, 0, "http/1.1")
-	return tlsConfig, stop, nil
+	return &Public{TLS: tlsConfig, Current: func() *x509.Certificate { return firstToExpire(cache, settings.Domains) }, Stop: stop}, nil
+}
+
+// firstToExpire is nil if any of the domains has no certificate.
+func firstToExpire(cache *certmagic.Cache, domains []string) (first *x509.Certificate) {
+	for _, domain := range domains {
+		found := cache.AllMatchingCertificates(strings.ToLower(domain))
+		if len(found) == 0 {
+			return nil
+		}
+		newest := slices.MaxFunc(found, func(a, b certmagic.Certificate) int { return a.Leaf.NotAfter.Compare(b.Leaf.NotAfter) }).Leaf
+		if first == nil || newest.NotAfter.Before(first.NotAfter) {
+			first = newest
+		}
+	}
+	return first
 }
 
 // readRoots returns nil, meaning the system's roots, for no file.

@@ -66,17 +66,20 @@ func TestACME(t *testing.T) {
 	}}
 	var log logBuffer
 	start := func(listener net.Listener) (serial string) {
-		tlsConfig, stop, err := Ingress(settings, listener.Addr(), log.logger())
+		public, err := Ingress(settings, listener.Addr(), log.logger())
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer stop()
-		serveHTTPS(t, listener, tlsConfig)
+		defer public.Stop()
+		serveHTTPS(t, listener, public.TLS)
 		open() // the authority has been silent until now, and did not hold up the start
 		log.await(t, "a certificate that verifies", func() bool {
 			serial, err = fetch(listener, roots)
 			return err == nil
 		})
+		if public.Current() == nil {
+			t.Error("the certificate is reported as missing")
+		}
 		// Dialling by IP address sends no server name, as many health checks do.
 		conn, err := tls.Dial("tcp", listener.Addr().String(), &tls.Config{InsecureSkipVerify: true})
 		if err != nil {

@@ -4,6 +4,7 @@ package certs
 
 import (
 	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"log/slog"
 	"net"
@@ -11,22 +12,29 @@ import (
 	"github.com/licensehook/licensehook/server/internal/config"
 )
 
-// Ingress returns the TLS settings of the ingress, or nil for plain HTTP. Call
-// it once the ingress listens at addr, because ACME's challenge arrives there.
-// It does not wait for a certificate. Call stop after closing the listener; it
-// is never nil unless there is an error.
-func Ingress(settings config.TLS, addr net.Addr, log *slog.Logger) (_ *tls.Config, stop func(), _ error) {
+// Public is how the ingress is encrypted.
+type Public struct {
+	// TLS is nil for plain HTTP, and then so is Current.
+	TLS *tls.Config
+	// Current returns the certificate that a handshake would get, or nil. Of several it returns the first to expire.
+	Current func() *x509.Certificate
+	// Stop is to be called after closing the listener.
+	Stop func()
+}
+
+// Ingress is to be called once the ingress listens at addr, because ACME's challenge arrives there. It does not wait for a certificate.
+func Ingress(settings config.TLS, addr net.Addr, log *slog.Logger) (*Public, error) {
 	switch {
 	case len(settings.ACME.Domains) > 0:
 		return fromACME(settings.ACME, addr, log)
 	case settings.CertFile != "":
-		tlsConfig, err := fromFiles(settings.CertFile, settings.KeyFile, log)
+		pair, err := watchFiles(settings.CertFile, settings.KeyFile, log)
 		if err != nil {
-			return nil, nil, fmt.Errorf("tls.cert_file and tls.key_file: %w", err)
+			return nil, fmt.Errorf("tls.cert_file and tls.key_file: %w", err)
 		}
-		return tlsConfig, func() {}, nil
+		return &Public{TLS: pair.config(), Current: func() *x509.Certificate { return pair.latest().Leaf }, Stop: func() {}}, nil
 	}
-	return nil, func() {}, nil
+	return &Public{Stop: func() {}}, nil
 }
 
 // API returns the TLS settings of the console and of gRPC, or nil for none.
@@ -34,9 +42,9 @@ func API(settings config.TLS, log *slog.Logger) (*tls.Config, error) {
 	if settings.APICertFile == "" {
 		return nil, nil
 	}
-	tlsConfig, err := fromFiles(settings.APICertFile, settings.APIKeyFile, log)
+	pair, err := watchFiles(settings.APICertFile, settings.APIKeyFile, log)
 	if err != nil {
 		return nil, fmt.Errorf("tls.api_cert_file and tls.api_key_file: %w", err)
 	}
-	return tlsConfig, nil
+	return pair.config(), nil
 }

@@ -53,17 +53,21 @@ type watchedPair struct {
 	lastFault string
 }
 
-func fromFiles(certFile, keyFile string, log *slog.Logger) (*tls.Config, error) {
+func watchFiles(certFile, keyFile string, log *slog.Logger) (*watchedPair, error) {
 	pair, err := LoadPair(certFile, keyFile)
 	if err != nil {
 		return nil, err
 	}
 	w := &watchedPair{certFile: certFile, keyFile: keyFile, log: log.With("file", certFile), current: pair, checked: time.Now()}
 	w.warnOfExpiry(w.checked)
-	return &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: w.get}, nil
+	return w, nil
 }
 
-func (w *watchedPair) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+func (w *watchedPair) config() *tls.Config {
+	return &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return w.latest(), nil }}
+}
+
+func (w *watchedPair) latest() *tls.Certificate {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if now := time.Now(); now.Sub(w.checked) >= recheckAfter {
@@ -71,7 +75,7 @@ func (w *watchedPair) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 		w.reload(now)
 		w.warnOfExpiry(now)
 	}
-	return w.current, nil
+	return w.current
 }
 
 func (w *watchedPair) reload(now time.Time) {

@@ -130,12 +130,11 @@ func TestFilesAreReloadedOnlyWhenWhole(t *testing.T) {
 			var log logBuffer
 			dir, listener := t.TempDir(), listen(t)
 			settings := config.TLS{CertFile: write(t, filepath.Join(dir, "cert"), oldCert), KeyFile: write(t, filepath.Join(dir, "key"), oldKey)}
-			tlsConfig, stop, err := Ingress(settings, listener.Addr(), log.logger())
+			public, err := Ingress(settings, listener.Addr(), log.logger())
 			if err != nil {
 				t.Fatal(err)
 			}
-			defer stop()
-			serveHTTPS(t, listener, tlsConfig)
+			serveHTTPS(t, listener, public.TLS)
 
 			write(t, settings.CertFile, c.cert)
 			write(t, settings.KeyFile, c.key)
@@ -168,9 +167,9 @@ func TestAPICertificateNearItsEndIsServedWithAWarning(t *testing.T) {
 }
 
 func TestNoSettingsMeanNoTLS(t *testing.T) {
-	ingress, stop, err := Ingress(config.Default().TLS, nil, slog.Default())
-	stop()
-	if api := must(API(config.Default().TLS, slog.Default())); ingress != nil || api != nil || err != nil {
+	ingress, err := Ingress(config.Default().TLS, nil, slog.Default())
+	ingress.Stop()
+	if api := must(API(config.Default().TLS, slog.Default())); ingress.TLS != nil || api != nil || err != nil {
 		t.Fatalf("got %v, %v, %v", ingress, api, err)
 	}
 }
@@ -186,7 +185,7 @@ func TestBadSettingsStopTheStart(t *testing.T) {
 		"tls.acme.ca_file: the file hold": {ACME: config.ACME{Domains: []string{domain}, CA: localCA, CAFile: keyFile, Storage: dir}},
 		"tls.acme.storage":                {ACME: config.ACME{Domains: []string{domain}, CA: localCA, Storage: keyFile}},
 	} {
-		_, _, err := Ingress(settings, listen(t).Addr(), slog.Default())
+		_, err := Ingress(settings, listen(t).Addr(), slog.Default())
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "BEGIN") {
 			t.Errorf("got %v, want %s", err, want)
 		}

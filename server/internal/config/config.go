@@ -25,7 +25,9 @@ type Config struct {
 	GRPCAddr    string `yaml:"grpc_addr"`
 	AdminToken  Secret `yaml:"admin_token"`
 	// AdminTokenPath is where the first start writes the token that it makes.
-	AdminTokenPath  string        `yaml:"admin_token_path"`
+	AdminTokenPath string `yaml:"admin_token_path"`
+	// MarkDirectory keeps a second mark of the database, or none if it is "".
+	MarkDirectory   string        `yaml:"mark_directory"`
 	PublicURL       string        `yaml:"public_url"`
 	ConsoleURL      string        `yaml:"console_url"`
 	LogLevel        slog.Level    `yaml:"log_level"`
@@ -33,11 +35,13 @@ type Config struct {
 	ShutdownTimeout time.Duration `yaml:"shutdown_timeout"`
 	SignInLifetime  time.Duration `yaml:"sign_in_lifetime"`
 
-	TLS       TLS                  `yaml:"tls"`
-	Sources   map[string]*Source   `yaml:"sources"`
-	Endpoints map[string]*Endpoint `yaml:"endpoints"`
-	Queues    map[string]*Queue    `yaml:"queues"`
-	Limits    Limits               `yaml:"limits"`
+	TLS     TLS                `yaml:"tls"`
+	Sources map[string]*Source `yaml:"sources"`
+	// DroppedSources have records in the database, and are no longer used.
+	DroppedSources []string             `yaml:"dropped_sources"`
+	Endpoints      map[string]*Endpoint `yaml:"endpoints"`
+	Queues         map[string]*Queue    `yaml:"queues"`
+	Limits         Limits               `yaml:"limits"`
 
 	Retention         time.Duration `yaml:"retention"`
 	OutageThreshold   time.Duration `yaml:"outage_threshold"`

@@ -30,6 +30,7 @@ var knownVariables = []struct{ name, key string }{
 	{"GRPC_ADDR", "grpc_addr"},
 	{"ADMIN_TOKEN", "admin_token"},
 	{"ADMIN_TOKEN_PATH", "admin_token_path"},
+	{"MARK_DIRECTORY", "mark_directory"},
 	{"PUBLIC_URL", "public_url"},
 	{"CONSOLE_URL", "console_url"},
 	{"LOG_LEVEL", "log_level"},

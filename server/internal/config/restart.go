@@ -8,7 +8,7 @@ import (
 
 // fixedAtStart are the keys, besides those of tls, that a reload cannot apply.
 var fixedAtStart = []string{
-	"database", "ingress_addr", "console_addr", "grpc_addr", "log_format",
+	"database", "ingress_addr", "console_addr", "grpc_addr", "log_format", "mark_directory",
 	"limits.header_bytes", "limits.read_timeout", "limits.body_memory", "limits.connections",
 }
 

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -49,6 +50,9 @@ func ReadSecret(path string) (Secret, error) {
 	return secret, nil
 }
 
+// placeholder matches what shells, Compose, Kubernetes, templates and Windows should have replaced: ${A}, $(A), {{ a }}, and $A, %A% or <a> as a whole part.
+var placeholder = regexp.MustCompile(`\$\{\w+([:?-][^}]*)?\}|\$\(\w+\)|\{\{[ .-].*\}\}|^\{\{.*\}\}$|(^|[:/=@])(\$[A-Z][A-Z0-9_]+|%[A-Z][A-Z_]{2,}%|<[\w -]+>)($|[:/@&?])`)
+
 // check refuses what a slip in copying leaves behind. Trimming it would be a
 // guess, and keeping it would fail every delivery with no hint of why.
 func (s Secret) check() error {
@@ -63,6 +67,8 @@ func (s Secret) check() error {
 		return errors.New("begins or ends with a space; remove it")
 	case strings.TrimLeft(text, quotes) != text && strings.TrimRight(text, quotes) != text:
 		return errors.New("has quotes around it; remove them")
+	case placeholder.MatchString(text):
+		return errors.New("holds a placeholder that nothing has filled in, and licensehook expands none; give the value itself, or name a file that holds it")
 	case strings.ContainsFunc(text, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf) }):
 		return errors.New("holds a line break or an invisible character; it must be one line of plain text")
 	}

@@ -1,6 +1,11 @@
 package config
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -15,6 +20,7 @@ func (c *Config) StoreSettings() model.Settings {
 	settings := model.Settings{
 		Sources: map[string]model.SourceSettings{}, Queues: map[string]model.QueueSettings{},
 		OutageThreshold: c.OutageThreshold, ClockPatience: clockPatience,
+		DroppedSources: c.DroppedSources, MarkPaths: MarkPaths(string(c.Database), c.MarkDirectory),
 	}
 	for name, s := range c.Sources {
 		settings.Sources[name] = model.SourceSettings{
@@ -39,4 +45,28 @@ func (c *Config) onlyDenials(q *Queue) (names []string) {
 		}
 	}
 	return names
+}
+
+// DefaultMarkDirectory is in the user's cache, which is seldom on the database's volume. It is "" if there is none.
+func DefaultMarkDirectory() string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(cache, "licensehook")
+}
+
+// MarkPaths are the files by which an older copy of a database is noticed: one beside a SQLite file, and one in the directory.
+func MarkPaths(database, directory string) (paths []string) {
+	name := database
+	if u, err := url.Parse(database); err == nil && IsPostgres(database) {
+		name = u.Host + u.Path + u.Query().Get("search_path")
+	} else if !IsPostgres(database) {
+		paths = append(paths, database+".mark")
+		name, _ = filepath.Abs(database)
+	}
+	if directory == "" {
+		return paths
+	}
+	return append(paths, filepath.Join(directory, fmt.Sprintf("%.8x.mark", sha256.Sum256([]byte(name)))))
 }

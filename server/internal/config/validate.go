@@ -34,6 +34,14 @@ var (
 	notAPath = regexp.MustCompile(`(?i)://|^(postgres(ql)?|file|sqlite3?):|^:memory:$|(^|\s)(host|user|password|dbname)=`)
 )
 
+// CheckName says what is wrong with the name of a source, an endpoint or a queue.
+func CheckName(name string) error {
+	if !validName.MatchString(name) {
+		return fmt.Errorf("%q %s", name, nameRule)
+	}
+	return nil
+}
+
 type problem struct{ key, text string }
 
 func (p problem) Error() string { return p.key + " " + p.text }

@@ -144,7 +144,7 @@ func openDatabase(ctx context.Context, report *Report, cfg *config.Config, optio
 		report.add(Problem, "", "database", "%v", err)
 		return nil
 	}
-	if err := db.CheckSources(ctx, cfg.StoreSettings().Sources); err != nil {
+	if err := db.CheckSources(ctx, cfg.StoreSettings()); err != nil {
 		report.add(Problem, "", "database", "%v", err)
 	} else {
 		report.add(OK, "", "database", "%s opens, and fits these sources", cfg.DatabaseName())

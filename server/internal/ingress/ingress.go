@@ -27,6 +27,9 @@ import (
 	"github.com/licensehook/licensehook/store/model"
 )
 
+// HeaderTest marks a delivery from "licensehook send". It proves nothing about the vendor's, so it neither raises an alarm nor ends one.
+const HeaderTest = "X-Licensehook-Test"
+
 // Handler serves webhooks, /healthz and /readyz, and nothing else. It never redirects.
 type Handler struct {
 	store   *store.Store
@@ -113,7 +116,7 @@ var (
 
 func (h *Handler) deliver(w http.ResponseWriter, r *http.Request, cfg *config.Config, name string, endpoint *config.Endpoint) (status int) {
 	reject := func(cause string, status int) int {
-		h.reject(r, endpoint.Source, model.Tally{Kind: model.TallyRejection, Subject: name, Detail: cause})
+		h.reject(r, endpoint.Source, model.Tally{Kind: model.TallyRejection, Subject: name, Detail: cause, LastValue: cfg.Limits.BodyBytes})
 		return status
 	}
 	if r.Method != http.MethodPost {
@@ -142,7 +145,9 @@ func (h *Handler) deliver(w http.ResponseWriter, r *http.Request, cfg *config.Co
 		return reject(signatureCauses[err], http.StatusUnauthorized)
 	}
 	offset := kdpika.ClockOffset(signedAt, arrived)
-	h.store.Tally(model.Tally{Kind: model.TallySecret, Subject: name, Detail: h.fingerprint(endpoint.Secrets[which]), LastValue: int64(offset / time.Second)})
+	if r.Header.Get(HeaderTest) == "" {
+		h.store.Tally(model.Tally{Kind: model.TallySecret, Subject: name, Detail: h.fingerprint(endpoint.Secrets[which]), LastValue: int64(offset / time.Second)})
+	}
 	d := check(cfg, endpoint.Source, body, &request{r.Header, offset})
 	d.Endpoint = name
 
@@ -170,7 +175,7 @@ func (h *Handler) deliver(w http.ResponseWriter, r *http.Request, cfg *config.Co
 
 func (h *Handler) reject(r *http.Request, source string, t model.Tally) {
 	h.store.Tally(t)
-	if r.Header.Get(kdpika.HeaderSignature) != "" || r.Header.Get(kdpika.HeaderEventID) != "" {
+	if r.Header.Get(HeaderTest) == "" && r.Header.Get(kdpika.HeaderSignature)+r.Header.Get(kdpika.HeaderEventID) != "" {
 		again := t
 		again.Detail = attention.VendorLike + t.Detail
 		h.store.Tally(again)

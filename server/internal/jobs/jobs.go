@@ -6,9 +6,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/licensehook/licensehook/server/internal/attention"
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/store"
 	"github.com/licensehook/licensehook/store/model"
@@ -19,14 +22,16 @@ type Jobs struct {
 	Store    *store.Store
 	Database store.Database
 	Log      *slog.Logger
-	// Ready returns why this replica cannot take deliveries, or nil.
-	Ready func() error
+	// Replica is this server's own trouble.
+	Replica func() attention.Replica
+	// ConsoleURL is the listener's own, for when the configuration names none.
+	ConsoleURL string
 
-	// toldOfStore is kept in memory, because a failing store cannot keep it.
-	toldOfStore bool
+	// told is what has been announced of that trouble. It is kept in memory, because a failing store cannot keep it.
+	told []*model.Notice
 }
 
-// purgeInterval is a day by default, because each purge ends by reading every body's page for leftovers.
+// purgeInterval is a day by default, because a purge may end by rewriting the file.
 func purgeInterval(retention time.Duration) time.Duration {
 	return min(max(retention/30, time.Second), 24*time.Hour)
 }
@@ -38,6 +43,7 @@ func (j *Jobs) Run(ctx context.Context, cfg *config.Config) {
 	start := func(name string, wanted bool, every time.Duration, job func(context.Context) error) {
 		loops.Go(func() {
 			if !wanted {
+				j.Store.Report(name, nil)
 				j.report(ctx, name, j.Store.ForgetJob(ctx, name))
 				return
 			}
@@ -72,4 +78,16 @@ func (j *Jobs) purge(ctx context.Context, retention time.Duration) error {
 		j.Log.Info("purged old records", "work_items", purged.Items, "quarantine_entries", purged.Entries, "bodies", purged.Bodies)
 	}
 	return err
+}
+
+// beat pings while this replica can take deliveries, so that silence means trouble.
+func (j *Jobs) beat(ctx context.Context, to config.Secret) error {
+	if slices.ContainsFunc(j.Replica().Items(), func(i attention.Item) bool { return i.Critical }) {
+		return nil
+	}
+	err := call(ctx, "heartbeat_url", http.MethodGet, to, nil)
+	if ctx.Err() == nil {
+		j.Store.Report("heartbeat", err)
+	}
+	return nil
 }

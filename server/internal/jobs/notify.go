@@ -1,13 +1,11 @@
 package jobs
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -17,51 +15,74 @@ import (
 	"github.com/licensehook/licensehook/store/model"
 )
 
-// notify announces each new piece of trouble once, and its end.
+// notify announces new trouble, its growth and its end. Each replica tells of its own, and one at a time of the rest.
 func (j *Jobs) notify(ctx context.Context, cfg *config.Config) error {
-	failure := j.Store.Ready()
-	if failing := failure != nil; failing != j.toldOfStore {
-		text := recovered("The database refused writes")
-		if failing {
-			text = announced(attention.StoreFailure(failure), cfg)
+	replica := j.Replica()
+	err := j.tell(ctx, cfg, replica.Items(), j.told, func(_ context.Context, n model.Notice) error {
+		if j.told = slices.DeleteFunc(slices.Clone(j.told), func(old *model.Notice) bool { return old.Name == n.Name }); n.Title != "" {
+			j.told = append(j.told, &n)
 		}
-		if err := post(ctx, cfg.NotifyURL, text); err != nil {
+		return nil
+	})
+	if err != nil || replica.StoreFailure != nil {
+		return err
+	}
+	return j.Store.RunJob(ctx, "notify", cfg.Attention.CheckInterval/2, func(ctx context.Context) error {
+		sum, err := j.Store.Summarize(ctx, "")
+		if err != nil {
 			return err
 		}
-		j.toldOfStore = failing
-	}
-	if failure != nil {
-		return nil
-	}
-	return j.Store.RunJob(ctx, "notify", cfg.Attention.CheckInterval/2, func(ctx context.Context) error { return j.compare(ctx, cfg) })
+		told, err := j.Store.Notices(ctx)
+		if err != nil {
+			return err
+		}
+		return j.tell(ctx, cfg, attention.Find(cfg, sum, attention.Replica{}), told, j.Store.PutNotice)
+	})
 }
 
-// compare posts before it records, so a crash in between repeats a message rather than losing it.
-func (j *Jobs) compare(ctx context.Context, cfg *config.Config) error {
-	sum, err := j.Store.Summarize(ctx, "")
-	if err != nil {
-		return err
-	}
-	told, err := j.Store.Notices(ctx)
-	if err != nil {
-		return err
-	}
-	tell := func(text string, n model.Notice) {
-		if err == nil && text != "" {
-			err = post(ctx, cfg.NotifyURL, text)
-		}
-		if err == nil {
-			err = j.Store.PutNotice(ctx, n)
-		}
-	}
+// tell posts before it records, so a crash in between repeats a message rather than losing it.
+func (j *Jobs) tell(ctx context.Context, cfg *config.Config, items []attention.Item, told []*model.Notice, record func(context.Context, model.Notice) error) error {
 	// If this job's own failure gets through, it is over.
-	items := slices.DeleteFunc(attention.Find(cfg, sum, nil), func(i attention.Item) bool { return i.Kind == attention.JobFailing && i.Subject == "notify" })
+	items = slices.DeleteFunc(items, func(i attention.Item) bool { return i.Kind == attention.JobFailing && i.Subject == "notify" })
+	for _, u := range updates(items, told, j.Store.Now(), 2*cfg.Attention.CheckInterval, cmp.Or(cfg.ConsoleURL, j.ConsoleURL)) {
+		if u.text != "" {
+			if err := post(ctx, cfg.NotifyURL, u.text); err != nil {
+				return err
+			}
+		}
+		if err := record(ctx, u.notice); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// update is a notice to record, and the message to post first if there is one. A notice without a title is over.
+type update struct {
+	text   string
+	notice model.Notice
+}
+
+// longestPause is how seldom trouble that keeps growing is announced. The pause doubles up to that.
+const longestPause = time.Hour
+
+func updates(items []attention.Item, told []*model.Notice, now model.Time, firstPause time.Duration, console string) (all []update) {
 	for _, item := range items {
-		notice := model.Notice{Name: item.Name(), Title: item.Title}
-		if i := slices.IndexFunc(told, func(n *model.Notice) bool { return n.Name == notice.Name }); i < 0 {
-			tell(announced(item, cfg), notice)
-		} else if told[i].GoneSince != 0 {
-			tell("", notice)
+		i := slices.IndexFunc(told, func(n *model.Notice) bool { return n.Name == item.Name() })
+		if i < 0 {
+			all = append(all, update{announcement(item, console), model.Notice{Name: item.Name(), Title: item.Title, Count: item.Count, ToldAt: now}})
+			continue
+		}
+		n, text := *told[i], ""
+		n.GoneSince, n.Count = 0, min(n.Count, item.Count)
+		if quiet := now.Sub(n.ToldAt).Abs(); item.Count > n.Count && quiet >= min(firstPause<<min(n.Repeats, 16), longestPause) {
+			if n.Repeats++; quiet > 2*longestPause {
+				n.Repeats = 0
+			}
+			n.Title, n.Count, n.ToldAt, text = item.Title, item.Count, now, announcement(item, console)
+		}
+		if n != *told[i] {
+			all = append(all, update{text, n})
 		}
 	}
 	for _, n := range told {
@@ -69,64 +90,34 @@ func (j *Jobs) compare(ctx context.Context, cfg *config.Config) error {
 		case slices.ContainsFunc(items, func(i attention.Item) bool { return i.Name() == n.Name }):
 		case n.GoneSince == 0:
 			// Trouble that comes and goes is over only when it stays away for a second look.
-			tell("", model.Notice{Name: n.Name, Title: n.Title, GoneSince: sum.Now})
+			gone := *n
+			gone.GoneSince = now
+			all = append(all, update{notice: gone})
 		default:
-			tell(recovered(n.Title), model.Notice{Name: n.Name})
+			all = append(all, update{"licensehook has recovered from: " + plainText(n.Title), model.Notice{Name: n.Name}})
 		}
 	}
-	return err
+	return all
 }
 
-func announced(item attention.Item, cfg *config.Config) string {
-	return strings.TrimSpace(fmt.Sprintf("licensehook needs attention: %s\n%s\nNext step: %s\n%s", item.Title, item.Cause, item.NextStep, cfg.ConsoleURL))
+func announcement(item attention.Item, console string) string {
+	if item.Source != "" && item.Source != config.DefaultName {
+		item.Title += " (source " + item.Source + ")"
+	}
+	// Discord takes 2,000 characters.
+	text := plainText(fmt.Sprintf("licensehook needs attention: %.200s\n%.900s\nNext step: %s", item.Title, item.Cause, item.NextStep))
+	return text + "\n" + strings.TrimSuffix(console, "/") + item.Link()
 }
 
-func recovered(title string) string { return "licensehook has recovered from: " + title }
+// plainText keeps an ID or an error's words from becoming a link or a mention. The chats share no
+// way of escaping, so the marks are swapped for ones that only look alike.
+var plainText = strings.NewReplacer("<", "‹", ">", "›", "@", "＠", "](", "] (", "://", ":\u200b//").Replace
 
-// slackText keeps a stranger's text, such as a path, from becoming a link or a mention.
-var slackText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
-
+// post sends the one field that Slack, Mattermost, Discord and Google Chat all take.
 func post(ctx context.Context, to config.Secret, text string) error {
-	body, err := json.Marshal(map[string]any{"text": slackText.Replace(text), "mrkdwn": false})
+	body, err := json.Marshal(map[string]string{"text": text})
 	if err != nil {
 		return err
 	}
 	return call(ctx, "notify_url", http.MethodPost, to, body)
-}
-
-// beat pings while we are ready, so that silence means trouble.
-func (j *Jobs) beat(ctx context.Context, to config.Secret) error {
-	if j.Ready() != nil {
-		return nil
-	}
-	return call(ctx, "heartbeat_url", http.MethodGet, to, nil)
-}
-
-var client = &http.Client{
-	Timeout:       10 * time.Second,
-	Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-}
-
-// call keeps the URL, which is a secret, out of its errors.
-func call(ctx context.Context, setting, method string, to config.Secret, body []byte) error {
-	request, err := http.NewRequestWithContext(ctx, method, string(to), bytes.NewReader(body))
-	if err != nil {
-		return fmt.Errorf("%s is not a URL", setting)
-	}
-	if body != nil {
-		request.Header.Set("Content-Type", "application/json")
-	}
-	response, err := client.Do(request)
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err
-	}
-	if err != nil {
-		return fmt.Errorf("calling %s: %w", setting, err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("%s answered %d", setting, response.StatusCode)
-	}
-	return nil
 }

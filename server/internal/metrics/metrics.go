@@ -28,9 +28,9 @@ type Metrics struct {
 }
 
 // New registers the counters, and gauges that are read from the store at each scrape.
-func New(st *store.Store, cfg func() *config.Config, version string) *Metrics {
+func New(st *store.Store, cfg func() *config.Config, replica func() attention.Replica, version string) *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), gauges{st, cfg, version})
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), gauges{st, cfg, replica, version})
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: "licensehook_" + name, Help: help}, labels)
 	}
@@ -50,6 +50,7 @@ func New(st *store.Store, cfg func() *config.Config, version string) *Metrics {
 type gauges struct {
 	store   *store.Store
 	config  func() *config.Config
+	replica func() attention.Replica
 	version string
 }
 
@@ -62,18 +63,31 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	number := map[bool]float64{true: 1}
 	gauge("build_info", "The running version.", 1, prometheus.Labels{"version": g.version, "database": g.store.Database()})
 	gauge("ready", "1 while the store can commit.", number[g.store.Ready() == nil], nil)
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	replica := g.replica()
+	if replica.UsesTLS {
+		var expires float64
+		if replica.Certificate != nil {
+			expires = float64(replica.Certificate.NotAfter.Unix())
+		}
+		gauge("certificate_expiry_timestamp_seconds", "When the ingress's certificate expires, or 0 while it has none.", expires, nil)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
 	sum, err := g.store.Summarize(ctx, "")
 	if err != nil {
-		return
+		// The replica's own trouble still shows, and says why the rest is missing.
+		sum = &store.Summary{}
+		replica.StoreFailure = err
 	}
 	open := map[string]float64{}
-	for _, item := range attention.Find(g.config(), sum, g.store.Ready()) {
+	for _, item := range attention.Find(g.config(), sum, replica) {
 		open[item.Kind]++
 	}
 	for _, kind := range attention.Kinds {
 		gauge("attention", "Things that need a person, as the console shows them.", open[kind], prometheus.Labels{"kind": kind})
+	}
+	if err != nil {
+		return
 	}
 	for _, source := range sum.Sources {
 		labels := prometheus.Labels{"source": source.Name}

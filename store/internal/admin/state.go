@@ -49,3 +49,20 @@ func AddToCounts(amounts map[model.Counter]int64) db.Statement {
 	}
 	return db.Upsert("counts", countColumns, "(kind, source, name, state) DO UPDATE SET n = counts.n + excluded.n", changed...)
 }
+
+// ForgetOrigin lets a copy that is to replace its original be served in another place without that being a restore.
+func ForgetOrigin() db.Statement { return db.Exec("UPDATE state SET storage = '', timeline = ''") }
+
+// RenameSource moves every record of a source to a name that has none. addSource stores the source under that name.
+func RenameSource(from, to string, addSource db.Statement) (statements []db.Statement) {
+	for _, table := range []string{"walks", "counts", "series"} {
+		statements = append(statements, db.Exec("DELETE FROM "+table+" WHERE source = $1", to))
+	}
+	statements = append(statements, db.Exec("DELETE FROM sources WHERE name = $1", to), addSource)
+	for _, table := range []string{
+		"walks", "counts", "series", "licenses", "mappings", "events", "quarantine", "work_items", "operations", "operation_links", "tokens", "audit",
+	} {
+		statements = append(statements, db.Exec("UPDATE "+table+" SET source = $1 WHERE source = $2", to, from))
+	}
+	return append(statements, db.Exec("DELETE FROM sources WHERE name = $1", from))
+}

@@ -9,6 +9,8 @@ import (
 	"context"
 	"database/sql"
 	"time"
+
+	"github.com/licensehook/licensehook/store/model"
 )
 
 // Engine is an open database of one kind. An error that means "not now", such
@@ -43,6 +45,15 @@ type Transaction interface {
 	// Commit runs the statements, commits, and sends the messages to the other processes. Nil means that all is on disk.
 	Commit(ctx context.Context, messages []string, statements ...Statement) error
 	Rollback()
+	// Standing is as Begin found it.
+	Standing() Standing
+}
+
+// Standing is what an engine says of itself at the start of a transaction.
+type Standing struct {
+	model.Origin
+	// HasStandby means that a commit waits for a synchronous standby, but only if it writes something.
+	HasStandby bool `db:"has_standby"`
 }
 
 // Files is the size of a database and of its log in bytes. Both are 0 for a database server.
@@ -52,6 +63,8 @@ type Files struct{ Size, LogSize int64 }
 type Dialect struct {
 	// Name is "sqlite" or "postgres", and GooseName is what the migrations' library calls it.
 	Name, GooseName string
+	// Shared means that several servers may use one database.
+	Shared bool
 
 	// For the schema: the types of an ID that is a primary key, of text that is
 	// indexed, and of bytes; what ends an index that is read in the order of

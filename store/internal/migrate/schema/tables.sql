@@ -18,6 +18,12 @@ CREATE TABLE state (
   restored_at BIGINT NOT NULL DEFAULT 0,
   restore_id  BIGINT NOT NULL DEFAULT 0,
   erased_by   BIGINT NOT NULL DEFAULT 0,
+  restore_sign TEXT NOT NULL DEFAULT '',
+  -- model.History
+  storage        TEXT NOT NULL DEFAULT '',
+  timeline       TEXT NOT NULL DEFAULT '',
+  mark           BIGINT NOT NULL DEFAULT 0,
+  mark_at_switch BIGINT NOT NULL DEFAULT 0,
   probe       {{.Bytes}} NOT NULL DEFAULT ''
 );
 INSERT INTO state (id) VALUES (1);
@@ -353,3 +359,6 @@ CREATE TABLE IF NOT EXISTS notices (
   title      TEXT NOT NULL,
   gone_since BIGINT NOT NULL
 ) {{.KeyOnly}};
+ALTER TABLE notices ADD COLUMN n BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE notices ADD COLUMN told_at BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE notices ADD COLUMN repeats BIGINT NOT NULL DEFAULT 0;

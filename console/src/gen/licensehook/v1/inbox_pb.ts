@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file licensehook/v1/inbox.proto.
  */
 export const file_licensehook_v1_inbox: GenFile = /*@__PURE__*/
-  fileDesc("ChpsaWNlbnNlaG9vay92MS9pbmJveC5wcm90bxIObGljZW5zZWhvb2sudjEijQIKBUV2ZW50Eg4KBnNvdXJjZRgBIAEoCRIQCghldmVudF9pZBgCIAEoCRIMCgR0eXBlGAMgASgJEhIKCmxpY2Vuc2VfaWQYBCABKAkSFQoNcmVjZWlwdF9jb3VudBgFIAEoBRIvCgtyZWNlaXZlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEAoIZW5kcG9pbnQYByABKAkSEQoJYm9keV9zaXplGAggASgFEhMKC2JvZHlfc2hhMjU2GAkgASgJEikKCHJlY2VpcHRzGAogAygLMhcubGljZW5zZWhvb2sudjEuUmVjZWlwdBITCgtib2R5X3B1cmdlZBgLIAEoCCJMCgdSZWNlaXB0Ei8KC3JlY2VpdmVkX2F0GAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIQCghlbmRwb2ludBgCIAEoCSLCAQoRTGlzdEV2ZW50c1JlcXVlc3QSDgoGc291cmNlGAEgASgJEgwKBHR5cGUYAiABKAkSEgoKbGljZW5zZV9pZBgDIAEoCRIpCgVzaW5jZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoFdW50aWwYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCXBhZ2Vfc2l6ZRgGIAEoBRISCgpwYWdlX3Rva2VuGAcgASgJIlQKEkxpc3RFdmVudHNSZXNwb25zZRIlCgZldmVudHMYASADKAsyFS5saWNlbnNlaG9vay52MS5FdmVudBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiMwoPR2V0RXZlbnRSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRIQCghldmVudF9pZBgCIAEoCSI3ChNHZXRFdmVudEJvZHlSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRIQCghldmVudF9pZBgCIAEoCSIkChRHZXRFdmVudEJvZHlSZXNwb25zZRIMCgRib2R5GAEgASgMMoICCgxJbmJveFNlcnZpY2USUwoKTGlzdEV2ZW50cxIhLmxpY2Vuc2Vob29rLnYxLkxpc3RFdmVudHNSZXF1ZXN0GiIubGljZW5zZWhvb2sudjEuTGlzdEV2ZW50c1Jlc3BvbnNlEkIKCEdldEV2ZW50Eh8ubGljZW5zZWhvb2sudjEuR2V0RXZlbnRSZXF1ZXN0GhUubGljZW5zZWhvb2sudjEuRXZlbnQSWQoMR2V0RXZlbnRCb2R5EiMubGljZW5zZWhvb2sudjEuR2V0RXZlbnRCb2R5UmVxdWVzdBokLmxpY2Vuc2Vob29rLnYxLkdldEV2ZW50Qm9keVJlc3BvbnNlQkdaRWdpdGh1Yi5jb20vbGljZW5zZWhvb2svbGljZW5zZWhvb2svcHJvdG8vbGljZW5zZWhvb2svdjE7bGljZW5zZWhvb2t2MWIGcHJvdG8z", [file_google_protobuf_timestamp]);
+  fileDesc("ChpsaWNlbnNlaG9vay92MS9pbmJveC5wcm90bxIObGljZW5zZWhvb2sudjEijQIKBUV2ZW50Eg4KBnNvdXJjZRgBIAEoCRIQCghldmVudF9pZBgCIAEoCRIMCgR0eXBlGAMgASgJEhIKCmxpY2Vuc2VfaWQYBCABKAkSFQoNcmVjZWlwdF9jb3VudBgFIAEoBRIvCgtyZWNlaXZlZF9hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEAoIZW5kcG9pbnQYByABKAkSEQoJYm9keV9zaXplGAggASgFEhMKC2JvZHlfc2hhMjU2GAkgASgJEikKCHJlY2VpcHRzGAogAygLMhcubGljZW5zZWhvb2sudjEuUmVjZWlwdBITCgtib2R5X3B1cmdlZBgLIAEoCCJMCgdSZWNlaXB0Ei8KC3JlY2VpdmVkX2F0GAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIQCghlbmRwb2ludBgCIAEoCSLCAQoRTGlzdEV2ZW50c1JlcXVlc3QSDgoGc291cmNlGAEgASgJEgwKBHR5cGUYAiABKAkSEgoKbGljZW5zZV9pZBgDIAEoCRIpCgVzaW5jZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoFdW50aWwYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCXBhZ2Vfc2l6ZRgGIAEoBRISCgpwYWdlX3Rva2VuGAcgASgJIlQKEkxpc3RFdmVudHNSZXNwb25zZRIlCgZldmVudHMYASADKAsyFS5saWNlbnNlaG9vay52MS5FdmVudBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiMwoPR2V0RXZlbnRSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRIQCghldmVudF9pZBgCIAEoCSI3ChNHZXRFdmVudEJvZHlSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRIQCghldmVudF9pZBgCIAEoCSIkChRHZXRFdmVudEJvZHlSZXNwb25zZRIMCgRib2R5GAEgASgMIkcKFUVyYXNlRXZlbnRCb2R5UmVxdWVzdBIOCgZzb3VyY2UYASABKAkSEAoIZXZlbnRfaWQYAiABKAkSDAoEbm90ZRgDIAEoCSIoChZFcmFzZUV2ZW50Qm9keVJlc3BvbnNlEg4KBmJvZGllcxgBIAEoAzLjAgoMSW5ib3hTZXJ2aWNlElMKCkxpc3RFdmVudHMSIS5saWNlbnNlaG9vay52MS5MaXN0RXZlbnRzUmVxdWVzdBoiLmxpY2Vuc2Vob29rLnYxLkxpc3RFdmVudHNSZXNwb25zZRJCCghHZXRFdmVudBIfLmxpY2Vuc2Vob29rLnYxLkdldEV2ZW50UmVxdWVzdBoVLmxpY2Vuc2Vob29rLnYxLkV2ZW50ElkKDEdldEV2ZW50Qm9keRIjLmxpY2Vuc2Vob29rLnYxLkdldEV2ZW50Qm9keVJlcXVlc3QaJC5saWNlbnNlaG9vay52MS5HZXRFdmVudEJvZHlSZXNwb25zZRJfCg5FcmFzZUV2ZW50Qm9keRIlLmxpY2Vuc2Vob29rLnYxLkVyYXNlRXZlbnRCb2R5UmVxdWVzdBomLmxpY2Vuc2Vob29rLnYxLkVyYXNlRXZlbnRCb2R5UmVzcG9uc2VCR1pFZ2l0aHViLmNvbS9saWNlbnNlaG9vay9saWNlbnNlaG9vay9wcm90by9saWNlbnNlaG9vay92MTtsaWNlbnNlaG9va3YxYgZwcm90bzM", [file_google_protobuf_timestamp]);
 
 /**
  * Event is one event ID in one source.
@@ -302,6 +302,62 @@ export const GetEventBodyResponseSchema: GenMessage<GetEventBodyResponse> = /*@_
   messageDesc(file_licensehook_v1_inbox, 6);
 
 /**
+ * EraseEventBodyRequest names an event.
+ *
+ * @generated from message licensehook.v1.EraseEventBodyRequest
+ */
+export type EraseEventBodyRequest = Message<"licensehook.v1.EraseEventBodyRequest"> & {
+  /**
+   * The source. May be omitted where there is only one, or the token is bound to one.
+   *
+   * @generated from field: string source = 1;
+   */
+  source: string;
+
+  /**
+   * The vendor's event ID.
+   *
+   * @generated from field: string event_id = 2;
+   */
+  eventId: string;
+
+  /**
+   * Why, for the audit log. Required.
+   *
+   * @generated from field: string note = 3;
+   */
+  note: string;
+};
+
+/**
+ * Describes the message licensehook.v1.EraseEventBodyRequest.
+ * Use `create(EraseEventBodyRequestSchema)` to create a new message.
+ */
+export const EraseEventBodyRequestSchema: GenMessage<EraseEventBodyRequest> = /*@__PURE__*/
+  messageDesc(file_licensehook_v1_inbox, 7);
+
+/**
+ * EraseEventBodyResponse says what went.
+ *
+ * @generated from message licensehook.v1.EraseEventBodyResponse
+ */
+export type EraseEventBodyResponse = Message<"licensehook.v1.EraseEventBodyResponse"> & {
+  /**
+   * How many bodies were removed, copies in the quarantine included. 0 if it was gone already.
+   *
+   * @generated from field: int64 bodies = 1;
+   */
+  bodies: bigint;
+};
+
+/**
+ * Describes the message licensehook.v1.EraseEventBodyResponse.
+ * Use `create(EraseEventBodyResponseSchema)` to create a new message.
+ */
+export const EraseEventBodyResponseSchema: GenMessage<EraseEventBodyResponse> = /*@__PURE__*/
+  messageDesc(file_licensehook_v1_inbox, 8);
+
+/**
  * InboxService reads the events that were accepted.
  *
  * @generated from service licensehook.v1.InboxService
@@ -336,6 +392,16 @@ export const InboxService: GenService<{
     methodKind: "unary";
     input: typeof GetEventBodyRequestSchema;
     output: typeof GetEventBodyResponseSchema;
+  },
+  /**
+   * EraseEventBody removes one event's body for good. Its work must be done or cancelled.
+   *
+   * @generated from rpc licensehook.v1.InboxService.EraseEventBody
+   */
+  eraseEventBody: {
+    methodKind: "unary";
+    input: typeof EraseEventBodyRequestSchema;
+    output: typeof EraseEventBodyResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_licensehook_v1_inbox, 0);
