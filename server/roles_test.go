@@ -17,14 +17,15 @@ var placeholder = regexp.MustCompile(`\{(\w+)\}`)
 
 // Written apart from the server's own policy, so that a change to either is noticed.
 var rpcsByRoles = map[string]string{
-	"viewer worker operator admin": "GetLicense GetMapping ListMappings GetOperation ListOperations GetCaller SignOut",
+	"viewer worker operator admin": "GetLicense GetMapping ListMappings GetOperation ListOperations GetCaller SignOut GetCustomer",
 	"viewer operator admin": `ListEvents GetEvent ListWorkItems GetWorkItem ListQueues ListQuarantine GetQuarantineEntry ListLicenses
 		GetStatus GetStatistics Search GetTimeline SignIn CreateSignInLink`,
 	"worker operator admin": `LeaseWork ExtendWork CompleteWork FailWork HandBackWork PutMapping DeleteMapping Reconcile
 		BeginOperation ExtendOperation FinishOperation`,
 	"operator admin": `GetEventBody GetQuarantineBody RetryWorkItem CancelWorkItem BulkRetryWork BulkCancelWork ReplayEvent PauseQueue ResumeQueue
 		ReleaseQuarantine DismissQuarantine BulkReleaseQuarantine BulkDismissQuarantine ResolveOperation RecordOperation
-		EraseEventBody EraseQuarantineBody DetachOperation RetireLicense ImportMappings ReconcileAll EraseLicense ConfirmRestore ListAudit`,
+		EraseEventBody EraseQuarantineBody DetachOperation RetireLicense ImportMappings ReconcileAll EraseLicense ConfirmRestore ListAudit
+		BackfillQueue BulkReplayEvents DeleteQueue ExportCustomer EraseCustomer`,
 	"admin": "CreateToken ListTokens ExpireToken RevokeToken",
 }
 

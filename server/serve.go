@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/licensehook/licensehook/console"
+	"github.com/licensehook/licensehook/server/client"
 	"github.com/licensehook/licensehook/server/internal/api"
 	"github.com/licensehook/licensehook/server/internal/auth"
 	"github.com/licensehook/licensehook/server/internal/config"
@@ -26,11 +27,12 @@ import (
 
 // serve starts the three servers. They stop in the reverse order, so that REST calls under way still reach gRPC.
 func (s *Server) serve(cfg *config.Config) error {
+	pushToken, pushHash := auth.NewSecret(auth.TokenPrefix)
 	service := &api.API{
-		Store: s.store, Config: s.config.Load, Guard: &auth.Guard{Store: s.store, Config: s.config.Load},
-		Metrics: s.metrics, Log: s.log, Version: Version(), IngressURL: s.IngressURL(), ConsoleURL: s.ConsoleURL(), Draining: s.draining, Replica: s.replica,
+		Store: s.store, Config: s.config.Load, Guard: &auth.Guard{Store: s.store, Config: s.config.Load, PushHash: pushHash},
+		Metrics: s.metrics, Tracer: s.tracer, Log: s.log, Version: Version(), IngressURL: s.IngressURL(), ConsoleURL: s.ConsoleURL(), Draining: s.draining, Replica: s.replica,
 	}
-	conn, err := s.serveGRPC(service.NewServer())
+	conn, err := s.serveGRPC(service.NewServer(), pushToken)
 	if err != nil {
 		return err
 	}
@@ -41,7 +43,7 @@ func (s *Server) serve(cfg *config.Config) error {
 	// No write timeout: long polls and bulk actions take as long as they take.
 	s.serveHTTP("console", s.listeners.console, cfg.Limits, &http.Server{Handler: gateway, ReadTimeout: time.Minute})
 	s.serveHTTP("ingress", s.listeners.ingress, cfg.Limits, &http.Server{
-		Handler:      ingress.New(s.store, s.config.Load, s.ready, s.metrics, s.log),
+		Handler:      ingress.New(s.store, s.config.Load, s.ready, s.metrics, s.tracer, s.log),
 		ReadTimeout:  cfg.Limits.ReadTimeout,
 		WriteTimeout: 2*cfg.Limits.ReadTimeout + cfg.Limits.CommitTimeout + time.Minute,
 	})
@@ -75,14 +77,16 @@ func (s *Server) serveHTTP(name string, l listener, limits config.Limits, server
 	})
 }
 
-// serveGRPC also returns a connection for the gateway. It stays inside the process, so it needs no certificate.
-func (s *Server) serveGRPC(server *grpc.Server) (*grpc.ClientConn, error) {
+// serveGRPC also makes the connections of push and, which it returns, of the gateway. They stay inside the process, so they need no certificate.
+func (s *Server) serveGRPC(server *grpc.Server, pushToken string) (*grpc.ClientConn, error) {
 	inside := bufconn.Listen(1 << 20)
-	conn, err := grpc.NewClient("passthrough:///licensehook",
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return inside.DialContext(ctx) }),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+	dial := grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return inside.DialContext(ctx) })
+	conn, err := grpc.NewClient("passthrough:///licensehook", dial,
+		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
 	if err != nil {
+		return nil, err
+	}
+	if s.pushClient, err = client.Dial(client.Options{Token: pushToken}, dial, grpc.WithNoProxy()); err != nil {
 		return nil, err
 	}
 	healthy := health.NewServer()
@@ -92,6 +96,9 @@ func (s *Server) serveGRPC(server *grpc.Server) (*grpc.ClientConn, error) {
 	s.run("gateway", func() error { return server.Serve(inside) })
 	s.listeners.stops = append(s.listeners.stops, func(ctx context.Context) {
 		conn.Close()
+		// Pushes under way still have to report their outcomes.
+		s.pushers.Stop()
+		s.pushClient.Close()
 		// A health watch or a reflection stream never ends by itself, and our own calls are short.
 		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()

@@ -12,11 +12,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/licensehook/licensehook/server/client"
 	"github.com/licensehook/licensehook/server/internal/attention"
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/server/internal/jobs"
 	"github.com/licensehook/licensehook/server/internal/metrics"
+	"github.com/licensehook/licensehook/server/internal/push"
 	"github.com/licensehook/licensehook/server/internal/reconcile"
+	"github.com/licensehook/licensehook/server/internal/tracing"
 	"github.com/licensehook/licensehook/store"
 	"github.com/licensehook/licensehook/store/sqlite"
 )
@@ -27,7 +30,10 @@ type Server struct {
 	config     atomic.Pointer[config.Config]
 	store      *store.Store
 	metrics    *metrics.Metrics
+	tracer     *tracing.Tracer
 	jobs       *jobs.Jobs
+	pushers    push.Pushers
+	pushClient *client.Client
 	listeners  listeners
 	adminToken string
 	// reloadFailure is why the last reload was refused, if it was.
@@ -81,6 +87,9 @@ func (s *Server) start(ctx context.Context, cfg *config.Config) error {
 	if err := s.ensureAdminToken(ctx, cfg); err != nil {
 		return err
 	}
+	if s.tracer, err = tracing.Start(ctx, Version()); err != nil {
+		return fmt.Errorf("tracing: %w", err)
+	}
 	s.metrics = metrics.New(s.store, s.config.Load, s.replica, Version())
 	s.jobs = &jobs.Jobs{Store: s.store, Database: db, Log: s.log, Replica: s.replica, ConsoleURL: s.ConsoleURL()}
 	if err := s.serve(cfg); err != nil {
@@ -99,9 +108,10 @@ func (s *Server) startLoops(cfg *config.Config) {
 			s.log.Warn("a source has no API key, so work about its licenses will wait", "source", name)
 			continue
 		}
-		loops.Go(func() { reconcile.Run(ctx, s.store, name, source, s.metrics, s.log) })
+		loops.Go(func() { reconcile.Run(ctx, s.store, name, source, s.metrics, s.tracer, s.log) })
 	}
 	loops.Go(func() { s.jobs.Run(ctx, cfg) })
+	s.pushers.Configure(cfg, s.pushClient, s.store, s.tracer)
 	s.stopLoops = func() {
 		cancel()
 		loops.Wait()
@@ -176,10 +186,14 @@ func (s *Server) shutDown() error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	s.drain()
+	s.pushers.Drain()
 	ctx, cancel := context.WithTimeout(context.Background(), max(s.config.Load().ShutdownTimeout, time.Millisecond))
 	defer cancel()
 	s.listeners.shutDown(ctx)
 	s.stopLoops()
+	if err := s.tracer.Close(ctx); err != nil {
+		s.log.Warn("the last spans were not sent", "error", err)
+	}
 	if s.store == nil {
 		return nil
 	}

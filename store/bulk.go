@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/licensehook/licensehook/store/internal/admin"
 	"github.com/licensehook/licensehook/store/internal/db"
 	"github.com/licensehook/licensehook/store/model"
 )
@@ -28,6 +29,16 @@ type BulkResult struct {
 	Matched, Changed int64
 	// Skipped counts the records that were left, by reason.
 	Skipped map[string]int64
+	// Next is where the following Part begins, or 0 at the end.
+	Next int64
+}
+
+func (r *BulkResult) add(matched int, step BulkResult) {
+	r.Matched += int64(matched)
+	r.Changed += step.Changed
+	for reason, n := range step.Skipped {
+		r.skip(reason, n)
+	}
 }
 
 func (r *BulkResult) skip(reason string, n int64) {
@@ -52,11 +63,7 @@ func (s *Store) inSteps(ctx context.Context, stretches []db.Stretch, size int, a
 		if err != nil {
 			return total, err
 		}
-		total.Matched += int64(len(ids))
-		total.Changed += step.Changed
-		for reason, n := range step.Skipped {
-			total.skip(reason, n)
-		}
+		total.add(len(ids), step)
 		if len(ids) < size {
 			return total, nil
 		}
@@ -70,6 +77,26 @@ func (s *Store) everyRecord(ctx context.Context, stretches []db.Stretch, size in
 	return result.Matched, err
 }
 
-func (t *tx) auditBulk(b Bulk, action, source string, filter fmt.Stringer, changed int64) error {
-	return t.audit(b.By, model.AuditEntry{Action: action, Source: source, Detail: fmt.Sprintf("changed %d matching %s", changed, filter), Note: b.Note})
+// audited gives a bulk action one entry in the audit log, whose count each step brings up to date as it commits.
+func audited(b Bulk, entry model.AuditEntry, act func(*tx, []int64) (BulkResult, error)) func(*tx, []int64) (BulkResult, error) {
+	var id, changed int64
+	filter := entry.Detail
+	return func(t *tx, ids []int64) (BulkResult, error) {
+		step, err := act(t, ids)
+		if err != nil {
+			return step, err
+		}
+		entry.Note, entry.Detail = b.Note, fmt.Sprintf("changed %d", changed+step.Changed)
+		if filter != "" {
+			entry.Detail += " matching " + filter
+		}
+		if id != 0 {
+			err = t.Run(admin.SetAuditDetail(id, entry.Detail))
+		} else {
+			err = t.audit(b.By, entry)
+		}
+		entryID := cmp.Or(id, t.state.LastID)
+		t.onCommit(func() { id, changed = entryID, changed+step.Changed })
+		return step, err
+	}
 }

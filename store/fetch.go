@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/licensehook/licensehook/store/internal/db"
+	"github.com/licensehook/licensehook/store/internal/inbox"
 	"github.com/licensehook/licensehook/store/internal/license"
 	"github.com/licensehook/licensehook/store/model"
 )
@@ -132,4 +133,12 @@ func (t *tx) endFetches(ends []fetchEnd) error {
 		}
 	}
 	return nil
+}
+
+// EventBehind returns the vendor's ID of the event that asked for a fetch, or "" if that cannot be told.
+func (s *Store) EventBehind(ctx context.Context, f model.Fetch) string {
+	if event, _ := inbox.Events([]int64{f.EventRow}).First(s.read(ctx).Session); event != nil {
+		return event.EventID
+	}
+	return ""
 }

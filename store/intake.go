@@ -111,12 +111,14 @@ func (in *intake) accept(d *model.Delivery) {
 	in.bodies = append(in.bodies, &model.Body{ID: event.ID, Bytes: d.Body})
 	in.counts[event.Counter()]++
 
+	before := len(in.items)
 	for _, stored := range in.queues {
 		if queue := in.queue(stored.Name); queue.Takes(d.Source, d.Type) {
 			in.items = append(in.items, model.NewItem(in.newID(), stored.Name, event, in.now))
 			in.noteItemOf(l, queue)
 		}
 	}
+	in.followAccepted(event, in.items[before:])
 	if e := in.entries[model.Key{Source: d.Source, ID: string(d.Hash)}]; e != nil && e.State == model.EntryOpen {
 		in.counts[e.Counter()]--
 		e.Admit(model.EntryAccepted, d, "", in.now)

@@ -128,6 +128,9 @@ func (t *tx) changeItems(items []*model.Item, change func(*model.Item) *model.At
 	if err := t.Run(work.Save(items...), work.AddAttempts(attempts), license.Licenses(licenseRowsOf(moved)).Into(&licenses)); err != nil {
 		return err
 	}
+	if err := t.followItems(moved, attempts); err != nil {
+		return err
+	}
 	return t.updateLanes(t.upToNow(licenses)...)
 }
 

@@ -42,7 +42,7 @@ func (s *Store) changeLeases(ctx context.Context, by model.Actor, tokens []strin
 }
 
 // CompleteWork marks items done. Doing so again changes nothing.
-func (s *Store) CompleteWork(ctx context.Context, by model.Actor, tokens []string) (lost []string, err error) {
+func (s *Store) CompleteWork(ctx context.Context, by model.Actor, tokens []string, note string) (lost []string, err error) {
 	return update(ctx, s, func(t *tx) ([]string, error) {
 		held, lost, err := t.heldItems(by, tokens, (*model.Item).CanComplete)
 		if err != nil {
@@ -54,7 +54,7 @@ func (s *Store) CompleteWork(ctx context.Context, by model.Actor, tokens []strin
 				s.Observe(item.Source, model.MetricDone, int64(max(0, item.FinishedAt-item.CreatedAt)))
 			}
 		})
-		return lost, t.changeItems(held, endingNoAttempt(func(item *model.Item) { item.Complete(t.now) }))
+		return lost, t.changeItems(held, endingNoAttempt(func(item *model.Item) { item.Complete(note, t.now) }))
 	})
 }
 
@@ -76,5 +76,17 @@ func (s *Store) HandBackWork(ctx context.Context, by model.Actor, tokens []strin
 	return s.changeLeases(ctx, by, tokens, func(_ *tx, item *model.Item) *model.Attempt {
 		item.HandBack()
 		return nil
+	})
+}
+
+// EndWait lets those of some items that wait for their next attempt have it now.
+func (s *Store) EndWait(ctx context.Context, ids []int64) error {
+	return s.writer.Do(ctx, func(t *tx) error {
+		items, err := work.Items(ids).All(t.Session)
+		if err != nil {
+			return err
+		}
+		items = slices.DeleteFunc(items, func(item *model.Item) bool { return item.State != model.Retrying })
+		return t.changeItems(items, endingNoAttempt((*model.Item).EndWait))
 	})
 }

@@ -55,7 +55,7 @@ func TestAReplacedTokenChangesNothing(t *testing.T) {
 		b := only(w.lease())
 		allLost := func(by model.Actor, stale ...string) {
 			w.Helper()
-			is(w, "complete", must(w.CompleteWork(ctx, by, stale)), stale)
+			is(w, "complete", must(w.CompleteWork(ctx, by, stale, "")), stale)
 			is(w, "fail", must(w.FailWork(ctx, by, stale, model.Failure{Permanent: true})), stale)
 			is(w, "extend", must(w.ExtendWork(ctx, by, stale, day)), stale)
 			is(w, "hand back", must(w.HandBackWork(ctx, by, stale)), stale)

@@ -185,7 +185,7 @@ func TestItemsWaitForTheirOperationAtNoAttempt(t *testing.T) {
 			l := only(w.lease())
 			b.LeaseToken = l.Token
 			is(w, "decision and its repeat", []any{decision(w.begin(b)), decision(w.begin(b))}, []any{want, want})
-			is(w, "completing it", must(w.CompleteWork(ctx, worker, tokens(l))), tokens(l))
+			is(w, "completing it", must(w.CompleteWork(ctx, worker, tokens(l), "")), tokens(l))
 			item := w.item(l.ID)
 			is(w, "item", []any{item.WaitReason, item.AttemptCount}, []any{model.WaitOperation, 0})
 		}

@@ -137,7 +137,7 @@ func TestBulkActionsTakeOnlyWhatMatches(t *testing.T) {
 		}
 		act(model.Cancel, model.WorkFilter{Queue: "typo"}, 0)
 		act(model.Cancel, model.WorkFilter{Queue: queue, LicenseID: "lic_1"}, 600)
-		is(w, "the holder's lease", must(w.CompleteWork(ctx, worker, tokens(held...))), tokens(held...))
+		is(w, "the holder's lease", must(w.CompleteWork(ctx, worker, tokens(held...), "")), tokens(held...))
 		is(w, "left", labels(w.drain()), "kept")
 		act(model.Retry, model.WorkFilter{}, 0)
 		refused(w, failure(w.ActOnItems(ctx, b, store.Action{ItemAction: model.Retry}, model.WorkFilter{States: []model.ItemState{model.Done}})), "WRONG_STATE")

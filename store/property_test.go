@@ -124,7 +124,7 @@ func (m *walker) actions() map[string]func(*rapid.T) {
 				_ = m.DeleteMapping(ctx, operator, key(id), store.MappingChange{}, "")
 			}
 		},
-		"complete":  func(t *rapid.T) { must(m.CompleteWork(ctx, worker, leaseToken(t))) },
+		"complete":  func(t *rapid.T) { must(m.CompleteWork(ctx, worker, leaseToken(t), "")) },
 		"hand back": func(t *rapid.T) { must(m.HandBackWork(ctx, worker, leaseToken(t))) },
 		"fail": func(t *rapid.T) {
 			must(m.FailWork(ctx, worker, leaseToken(t), model.Failure{Permanent: pick(t, false, true)}))

@@ -118,7 +118,8 @@ func (s *Store) bulkEntries(ctx context.Context, b Bulk, f model.QuarantineFilte
 		n, err := db.CountRows(q.Session, stretches)
 		return BulkResult{Matched: n}, err
 	}
-	return s.inSteps(ctx, stretches, bodiesPerStep, func(t *tx, ids []int64) (step BulkResult, err error) {
+	entry := model.AuditEntry{Action: action, Source: f.Source, Target: cmp.Or(f.EventID, f.LicenseID), Detail: f.String()}
+	return s.inSteps(ctx, stretches, bodiesPerStep, audited(b, entry, func(t *tx, ids []int64) (step BulkResult, err error) {
 		entries, err := inOrder(t.session, ids, inbox.Entries, entryID)
 		if err != nil {
 			return step, err
@@ -133,6 +134,6 @@ func (s *Store) bulkEntries(ctx context.Context, b Bulk, f model.QuarantineFilte
 				return step, err
 			}
 		}
-		return step, t.auditBulk(b, action, f.Source, f, step.Changed)
-	})
+		return step, nil
+	}))
 }

@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/licensehook/licensehook/store/internal/db"
 	"github.com/licensehook/licensehook/store/internal/migrate"
 	"github.com/licensehook/licensehook/store/model"
@@ -37,6 +39,8 @@ type Store struct {
 	stats   statsBuffer
 	// scrubbed is set while the files hold no deleted rows that Scrub would remove. A crash may have left some.
 	scrubbed atomic.Bool
+	// followed keeps the log's lines about single events to a sample.
+	followed *rate.Limiter
 	// troubles holds the last error of each background loop that is failing.
 	troubles sync.Map
 
@@ -58,7 +62,7 @@ func Open(ctx context.Context, database Database, log *slog.Logger) (*Store, err
 		database.Close()
 		return nil, err
 	}
-	s := &Store{db: database, log: log}
+	s := &Store{db: database, log: log, followed: rate.NewLimiter(followedPerSecond, followedInABurst)}
 	s.closing, s.stop = context.WithCancel(context.Background())
 	s.settings.Store(&settings{})
 	s.close = sync.OnceValue(s.shutDown)

@@ -51,7 +51,12 @@ type QueueSummary struct {
 	model.QueueSettings
 	Paused                     bool
 	LastLeaseAt, OldestReadyAt model.Time
+	// PushTaken and PushDown are the last times that its destination took an item, and was found to take nothing.
+	PushTaken, PushDown model.Tally
 }
+
+// PushIsDown reports whether the queue's destination has taken nothing since it was found down.
+func (q *QueueSummary) PushIsDown() bool { return q.PushDown.LastAt > q.PushTaken.LastAt }
 
 // Summarize describes one source, or with "" all of them. It works while the store cannot write.
 func (s *Store) Summarize(ctx context.Context, source string) (sum *Summary, err error) {
@@ -65,7 +70,7 @@ func (s *Store) Summarize(ctx context.Context, source string) (sum *Summary, err
 	if err != nil {
 		return nil, err
 	}
-	if sum.Tallies, err = s.Tallies(ctx, model.TallyRejection, model.TallySecret, model.TallyLease); err != nil {
+	if sum.Tallies, err = s.Tallies(ctx, model.TallyRejection, model.TallySecret, model.TallyLease, model.TallyPush); err != nil {
 		return nil, err
 	}
 	files, err := s.db.Files()
@@ -127,6 +132,8 @@ func (q *session) summarizeQueue(sum *Summary, stored *model.Queue, source strin
 	queue := &QueueSummary{
 		Name: stored.Name, QueueSettings: q.queue(stored.Name), Paused: stored.Paused,
 		LastLeaseAt: sum.Tallies.Latest(model.TallyLease, stored.Name).LastAt,
+		PushTaken:   sum.Tallies.Latest(model.TallyPush, stored.Name, model.PushTaken),
+		PushDown:    sum.Tallies.Latest(model.TallyPush, stored.Name, model.PushDown),
 	}
 	sum.Queues = append(sum.Queues, queue)
 	ids, err := q.readyItems(line{stored.Name, source}, 1)

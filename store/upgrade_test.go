@@ -130,7 +130,7 @@ func TestAFormat1DatabaseThatWasKilledInABurstGoesOn(t *testing.T) {
 		is(t, "the hold is lost", w.finish(store.Begun{Token: old.Hold}, succeeded), false)
 		is(t, "work beside the live lease", labels(w.drain()), "reconciled:changed")
 		is(t, "lost on extending it", must(w.ExtendWork(ctx, worker, []string{old.Lease}, leaseTime)), nil)
-		is(t, "lost on completing it", must(w.CompleteWork(ctx, worker, []string{old.Lease})), nil)
+		is(t, "lost on completing it", must(w.CompleteWork(ctx, worker, []string{old.Lease}, "")), nil)
 		is(t, "the item behind it", labels(w.drain()), "evt_behind")
 
 		for _, l := range w.licenses(shop, model.AnyLicense) {

@@ -121,7 +121,8 @@ func (s *Store) ActOnItems(ctx context.Context, b Bulk, action Action, f model.W
 		n, err := db.CountRows(q.Session, stretches)
 		return BulkResult{Matched: n}, err
 	}
-	return s.inSteps(ctx, stretches, stepSize, func(t *tx, ids []int64) (step BulkResult, err error) {
+	entry := model.AuditEntry{Action: "work.bulk_" + string(action.ItemAction), Source: f.Source, Target: cmp.Or(f.Queue, f.LicenseID, f.EventID), Detail: f.String()}
+	return s.inSteps(ctx, stretches, stepSize, audited(b, entry, func(t *tx, ids []int64) (step BulkResult, err error) {
 		items, err := inOrder(t.session, ids, work.Items, itemID)
 		if err != nil {
 			return step, err
@@ -134,8 +135,8 @@ func (s *Store) ActOnItems(ctx context.Context, b Bulk, action Action, f model.W
 		for _, why := range skipped {
 			step.skip(why.Error(), 1)
 		}
-		return step, t.auditBulk(b, "work.bulk_"+string(action.ItemAction), f.Source, f, step.Changed)
-	})
+		return step, nil
+	}))
 }
 
 // Replay makes a new item for a stored event in one queue.
@@ -145,8 +146,7 @@ func (s *Store) Replay(ctx context.Context, by model.Actor, key model.Key, queue
 			return nil, errNoQueue(queue)
 		}
 		if !t.queue(queue).TakesSource(key.Source) {
-			return nil, model.Refuse(model.ErrRefused, "SOURCE_NOT_IN_QUEUE",
-				"queue %q does not take source %q: replay the event into a queue that does, or add the source to queues.%[1]s.sources", queue, key.Source)
+			return nil, errSourceNotInQueue(queue, key.Source)
 		}
 		event, err := t.event(key)
 		if err != nil {
@@ -155,17 +155,13 @@ func (s *Store) Replay(ctx context.Context, by model.Actor, key model.Key, queue
 		if kept, err := t.hasBody(event.ID); err != nil || !kept {
 			return nil, cmp.Or(err, model.Refuse(model.ErrRefused, "BODY_PURGED", "cannot replay event %q: %s", key.ID, model.ErrBodyPurged))
 		}
-		item := model.NewItem(t.newID(), queue, event, t.now)
-		licenses, err := t.licensesByRow(licenseRowsOf([]*model.Item{item}))
+		items, err := t.replay(queue, event)
 		if err != nil {
-			return nil, err
-		}
-		if err := t.saveWithLanes(licenses, licenses, t.addItems(item)); err != nil {
 			return nil, err
 		}
 		if err := t.audit(by, model.AuditEntry{Action: "event.replay", Source: key.Source, Target: key.ID, Detail: "into queue " + queue, Note: note}); err != nil {
 			return nil, err
 		}
-		return t.describedItem(model.Actor{}, item.ID)
+		return t.describedItem(model.Actor{}, items[0].ID)
 	})
 }

@@ -355,7 +355,7 @@ func labels(leases []*store.Lease) string {
 
 func (w *world) complete(leases ...*store.Lease) {
 	w.Helper()
-	is(w, "lost on completing", must(w.CompleteWork(ctx, worker, tokens(leases...))), nil)
+	is(w, "lost on completing", must(w.CompleteWork(ctx, worker, tokens(leases...), "")), nil)
 }
 
 func (w *world) fail(l *store.Lease, f model.Failure) {

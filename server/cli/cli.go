@@ -36,6 +36,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		queuesCommand(),
 		quarantineCommand(),
 		operationsCommand(),
+		customersCommand(),
 		licensesCommand(),
 		mappingsCommand(),
 		tokensCommand(recoverCommand()),

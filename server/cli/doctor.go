@@ -25,7 +25,7 @@ func doctorCommand() *cobra.Command {
 		Short: "Check the set-up, and our assumptions about the vendor",
 		Long: `Check the configuration, the database, its counters and the clock, look at real
 deliveries, and fetch a license from the vendor: the one given, else one that
-fails to fetch, else the latest delivery's.
+fails to fetch, else the latest delivery's. Try each push destination.
 For each assumption that turns out wrong, print the setting that cures it.
 
 Run it with the same variables, file and working directory as serve, while the

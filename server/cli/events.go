@@ -6,16 +6,18 @@ import (
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 )
 
+var eventFilters = []fieldFlag{
+	optional("type", "type", "only events with this name"), onlyLicense,
+	optional("since", "since", "only from this `time` on: 2h, 7d, 2026-03-01, or RFC 3339"),
+	optional("until", "until", "only before this `time`"), onlySource,
+}
+
 func eventsCommand() *cobra.Command {
 	return commandGroup("events", "Read the events that were accepted, and replay them",
 		rpc{
 			use: "list", short: "List events, newest first", method: pb.InboxService_ListEvents_FullMethodName,
 			examples: []string{"licensehook events list --since 2h", "licensehook events list --license lic_4f2a --all --json"},
-			flags: []fieldFlag{
-				optional("type", "type", "only events with this name"), onlyLicense,
-				optional("since", "since", "only from this `time` on: 2h, 7d, 2026-03-01, or RFC 3339"),
-				optional("until", "until", "only before this `time`"), onlySource,
-			},
+			flags:    eventFilters,
 		}.list("EVENT=event_id", "type", "LICENSE=license_id", "RECEIPTS=receipt_count", "received_at", "source"),
 		rpc{
 			use: "get EVENT_ID", short: "Show an event and its deliveries", method: pb.InboxService_GetEvent_FullMethodName,
@@ -38,5 +40,11 @@ func eventsCommand() *cobra.Command {
 			examples: []string{`licensehook events replay evt_91c0 --queue default --note "handler fixed"`},
 			arg:      "event_id", flags: []fieldFlag{mandatory("queue", "queue", "the queue that gets the item"), optionalNote, whichSource},
 		}.record(),
+		rpc{
+			use: "replay-all", short: "Replay the events that a filter matches", method: pb.WorkService_BulkReplayEvents_FullMethodName,
+			long:     "Make a new work item for each event that a filter matches, oldest first.",
+			examples: []string{`licensehook events replay-all --queue receipts --type license.renewed --since 7d --note "handler fixed"`},
+			flags:    []fieldFlag{mandatory("queue", "queue", "the queue that gets the items")},
+		}.bulk("event", "events", "Replay", eventFilters...),
 	)
 }

@@ -15,7 +15,7 @@ var helpGroups = []struct {
 }{
 	{"Run:", []string{"serve", "worker"}},
 	{"Try and check:", []string{"demo", "simulate", "send", "doctor"}},
-	{"Look and act:", []string{"status", "search", "console", "events", "work", "queues", "quarantine", "operations", "licenses", "mappings"}},
+	{"Look and act:", []string{"status", "search", "console", "events", "work", "queues", "quarantine", "operations", "customers", "licenses", "mappings"}},
 	{"Administer:", []string{"tokens", "audit", "backup", "restore", "migrate", "compact", "sources"}},
 }
 

@@ -11,7 +11,7 @@ var queueColumns = []string{
 }
 
 func queuesCommand() *cobra.Command {
-	return commandGroup("queues", "List queues, and pause or resume them",
+	return commandGroup("queues", "List, pause, resume, backfill and delete queues",
 		rpc{
 			use: "list", short: "List the queues with their counts", method: pb.WorkService_ListQueues_FullMethodName,
 			examples: []string{"licensehook queues list"}, flags: []fieldFlag{onlySource},
@@ -28,5 +28,17 @@ func queuesCommand() *cobra.Command {
 			examples: []string{"licensehook queues resume default"},
 			arg:      "queue", flags: []fieldFlag{optionalNote},
 		}, func(s *session, queue *pb.Queue) { s.out.line("Resumed %s.", queue.Name) }),
+		rpc{
+			use: "backfill QUEUE", short: "Give a queue an item for every known license", method: pb.WorkService_BackfillQueue_FullMethodName,
+			long:     "Give a queue an item for every license whose state is stored, imported ones\nincluded. It makes no call to the vendor.",
+			examples: []string{`licensehook queues backfill search --note "new search index"`},
+			arg:      "queue", flags: []fieldFlag{onlySource},
+		}.bulk("license", "licenses", "Make an item for"),
+		rpc{
+			use: "delete QUEUE", short: "Forget a queue that is no longer configured", method: pb.WorkService_DeleteQueue_FullMethodName,
+			long:     "Forget a queue that is no longer configured, with all its items.",
+			examples: []string{`licensehook queues delete old-crm --note "the CRM is gone"`},
+			arg:      "queue",
+		}.bulk("item", "items", "Delete the queue, and"),
 	)
 }

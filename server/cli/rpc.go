@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,8 +13,6 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
-
-	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 )
 
 // rpc describes a command that makes one kind of call. Its methods below turn the
@@ -112,58 +108,6 @@ func (r rpc) body() *cobra.Command {
 		} else {
 			_, _ = s.out.Write(reply.GetBody()) // the error stays in out
 		}
-	})
-}
-
-// bulk counts what the filter flags match, asks, and then acts.
-// The noun and verb complete "3 items match. Retry them?".
-func (r rpc) bulk(one, many, verb string, filters ...fieldFlag) *cobra.Command {
-	var dryRun bool
-	r.timeout = bulkTimeout
-	r.long += "\n\nIt needs at least one filter and a note. It shows the count first and asks; off a\nterminal it needs --yes."
-	addFlags := func(cmd *cobra.Command, request protoreflect.Message) {
-		bindFlags(cmd, request.Mutable(fieldNamed(request, "filter")).Message(), filters)
-		bindFlags(cmd, request, []fieldFlag{optional("note", "note", "why, for the audit log (required, except in a dry run)")})
-		cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only count what matches")
-		addYesFlag(cmd)
-		var names []string
-		for _, filter := range filters {
-			names = append(names, filter.name)
-		}
-		cmd.MarkFlagsOneRequired(names...)
-		cmd.MarkFlagsOneRequired("note", "dry-run")
-	}
-	return r.command(addFlags, func(s *session, request protoreflect.Message) error {
-		call := func(dry bool) (*pb.BulkResult, error) {
-			request.Set(fieldNamed(request, "dry_run"), protoreflect.ValueOfBool(dry))
-			reply, err := r.call(s, request)
-			return reply.Interface().(*pb.BulkResult), err
-		}
-		result, err := call(true)
-		if err != nil {
-			return err
-		}
-		count := countOf(result.Matched, one+" matches.", many+" match.")
-		if dryRun || result.Matched == 0 {
-			return s.show(result, func() { s.out.line("%s Nothing was changed.", count) })
-		}
-		s.remark("%s", count)
-		if err := s.confirm(verb + " all that match?"); err != nil {
-			return err
-		}
-		if result, err = call(false); err != nil {
-			return err
-		}
-		err = s.show(result, func() {
-			s.out.line("Changed %d of %s.", result.Changed, countOf(result.Matched, one, many))
-			for _, reason := range slices.Sorted(maps.Keys(result.Skipped)) {
-				s.out.line("Left %d: %s", result.Skipped[reason], reason)
-			}
-		})
-		if err == nil && len(result.Skipped) > 0 {
-			return exitError{status: exitRefused}
-		}
-		return err
 	})
 }
 

@@ -1,19 +1,18 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os/exec"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/tidwall/gjson"
 
 	"github.com/licensehook/licensehook/server/client"
+	"github.com/licensehook/licensehook/server/internal/handling"
 )
 
 const workerHelp = `Run a command for each item of a queue, so that a worker can be in any language.
@@ -41,10 +40,9 @@ prints on standard output is kept as the result.`
 
 // commandWorker runs a command for each item.
 type commandWorker struct {
-	program       itemProgram
-	effect        client.Effect
-	referencePath string
-	access        string
+	program itemProgram
+	effect  client.Effect
+	rules   handling.Rules
 }
 
 func workerCommand() *cobra.Command {
@@ -92,11 +90,11 @@ func workerCommand() *cobra.Command {
 	flags.StringVar(&worker.Queue, "queue", "", "the queue to work on (required)")
 	flags.IntVar(&worker.Concurrency, "concurrency", 4, "how many commands run at once")
 	flags.DurationVar(&w.program.timeout, "timeout", 5*time.Minute, "kill a command that runs longer; 0 for no limit")
-	flags.StringVar(&w.access, "access", "", "run only for items that are granted or denied, and complete the rest; or any (default: any, but granted with --effect)")
-	flags.StringVar(&w.effect.Name, "effect", "", "run under the ledger, as the effect with this `name`")
-	flags.BoolVar(&w.effect.Once, "once", false, "the effect happens once for each license")
-	flags.StringVar(&w.referencePath, "reference", "", "the effect happens once for each value at this `path` in the body")
-	flags.BoolVar(&w.effect.Idempotent, "idempotent", false, "repeating the effect is harmless")
+	flags.StringVar(&w.rules.Access, "access", "", "run only for items that are granted or denied, and complete the rest; or any (default: any, but granted with --effect)")
+	flags.StringVar(&w.rules.Effect, "effect", "", "run under the ledger, as the effect with this `name`")
+	flags.BoolVar(&w.rules.Once, "once", false, "the effect happens once for each license")
+	flags.StringVar(&w.rules.Reference, "reference", "", "the effect happens once for each value at this `path` in the body")
+	flags.BoolVar(&w.rules.Idempotent, "idempotent", false, "repeating the effect is harmless")
 	flags.DurationVar(&worker.LeaseDuration, "lease", time.Minute, "how long the items of a crashed worker stay away from others")
 	flags.DurationVar(&worker.DrainTimeout, "drain", 20*time.Second, "how long running commands get at shutdown")
 	flags.StringVar(&worker.Name, "name", "", "the worker's name, kept with each attempt (default: host and process ID)")
@@ -108,71 +106,28 @@ func workerCommand() *cobra.Command {
 }
 
 func (w *commandWorker) check(argv []string) error {
-	ledger := w.effect.Name != ""
-	if ledger && w.access == "" {
-		w.access = "granted"
-	}
 	switch {
 	case len(argv) == 0:
 		return errors.New("missing the command to run: give it after --")
-	case !slices.Contains([]string{"", "any", "granted", "denied"}, w.access):
-		return fmt.Errorf("--access must be granted, denied or any, not %q", w.access)
-	case ledger && w.effect.Once == (w.referencePath != ""):
-		return errors.New("--effect needs either --once or --reference")
-	case !ledger && (w.effect.Once || w.effect.Idempotent || w.referencePath != ""):
-		return errors.New("--once, --reference and --idempotent need --effect")
 	case w.program.timeout < 0:
 		return errors.New("--timeout must not be negative")
 	}
 	// A mistyped name would otherwise cost every item an attempt.
 	_, err := exec.LookPath(argv[0])
-	return err
+	return cmp.Or(w.rules.Check("--"), err)
 }
 
 func (w *commandWorker) handle(ctx context.Context, item *client.Item) error {
-	if (w.access == "granted" || w.access == "denied") && wordOf(item.Access()) != w.access {
-		return nil
-	}
-	var err error
-	if w.effect.Name == "" {
-		err = w.program.run(ctx, item, w.program.stdout)
-	} else {
-		err = w.runUnderLedger(ctx, item)
-	}
-	if errors.Is(err, errNothingToDo) {
-		return nil
-	}
-	return err
-}
-
-func (w *commandWorker) runUnderLedger(ctx context.Context, item *client.Item) error {
-	effect := w.effect
-	if item.Event.GetLicenseId() == "" {
-		return nil // an effect belongs to a license
-	}
-	if w.referencePath != "" {
-		if item.Event.GetEventId() == "" {
-			return nil // license.reconciled has no body, and so names no occurrence
+	err := w.rules.Handle(ctx, item, w.effect, func(ctx context.Context) (client.Result, error) {
+		if w.rules.Effect == "" {
+			return client.Result{}, w.program.run(ctx, item, w.program.stdout)
 		}
-		var err error
-		if effect.Reference, err = referenceIn(item.Body, w.referencePath); err != nil {
-			return client.Permanent(err)
-		}
-	}
-	_, err := item.Do(ctx, effect, func(ctx context.Context) (client.Result, error) {
 		result := headBuffer{limit: client.MaxResultSize}
 		err := w.program.run(ctx, item, &result)
 		return client.Result{Text: strings.TrimSpace(string(result.kept))}, err
 	})
-	return err
-}
-
-func referenceIn(body []byte, path string) (string, error) {
-	switch value := gjson.GetBytes(body, path); {
-	case value.Type == gjson.Number:
-		return value.Raw, nil // its own digits, however many
-	case value.Type == gjson.String && value.Str != "":
-		return value.Str, nil
+	if errors.Is(err, errNothingToDo) {
+		return nil
 	}
-	return "", fmt.Errorf("the body has no text or number at %s: correct --reference, or give this worker a queue that takes only events which have it", path)
+	return err
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,9 +14,9 @@ import (
 	"sync"
 	"syscall"
 	"time"
-	"unicode/utf8"
 
 	"github.com/licensehook/licensehook/server/client"
+	"github.com/licensehook/licensehook/server/internal/handling"
 )
 
 // What a worker's command may exit with. The numbers lie above those of curl and
@@ -40,7 +39,7 @@ type itemProgram struct {
 
 // run runs the command on one item, and turns its exit status into a handler's error.
 func (p itemProgram) run(ctx context.Context, item *client.Item, stdout io.Writer) error {
-	input, err := itemJSON(item)
+	input, err := handling.JSON(item.LeasedItem)
 	if err != nil {
 		return client.NotPerformed(err)
 	}
@@ -81,22 +80,6 @@ func (p itemProgram) run(ctx context.Context, item *client.Item, stdout io.Write
 		return fmt.Errorf("the command was killed: %w (%w)", context.Cause(ctx), err)
 	}
 	return err
-}
-
-// itemJSON is the item as the REST API gives it, on one line, with the body once
-// more as "payload". That is spliced in as text, so its numbers keep their digits.
-func itemJSON(item *client.Item) ([]byte, error) {
-	fields, err := restJSON.Marshal(item.LeasedItem)
-	if err != nil {
-		return nil, err
-	}
-	payload := item.Body
-	if !json.Valid(payload) || !utf8.Valid(payload) {
-		payload = []byte("null")
-	}
-	var line bytes.Buffer
-	err = json.Compact(&line, slices.Concat(bytes.TrimSuffix(fields, []byte("}")), []byte(`,"payload":`), payload, []byte("}")))
-	return append(line.Bytes(), '\n'), err
 }
 
 // headBuffer keeps the start of what is written to it.

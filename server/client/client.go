@@ -74,6 +74,7 @@ type Client struct {
 	Operations pb.OperationServiceClient
 	Status     pb.StatusServiceClient
 	Access     pb.AccessServiceClient
+	Customers  pb.CustomerServiceClient
 
 	conn *grpc.ClientConn
 }
@@ -118,6 +119,7 @@ func Dial(opts Options, extra ...grpc.DialOption) (*Client, error) {
 		Operations: pb.NewOperationServiceClient(conn),
 		Status:     pb.NewStatusServiceClient(conn),
 		Access:     pb.NewAccessServiceClient(conn),
+		Customers:  pb.NewCustomerServiceClient(conn),
 		conn:       conn,
 	}, nil
 }

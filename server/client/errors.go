@@ -27,7 +27,11 @@ var (
 	ErrUncertain = errors.New("the operation is uncertain, and waits for an operator")
 )
 
+// ErrHandBack is what a handler returns for an item that it has not started. The item goes back at no attempt.
+var ErrHandBack = errors.New("the item was handed back")
+
 var (
+	errPostponed    = errors.New("postponed")
 	errPermanent    = errors.New("permanent")
 	errNotPerformed = errors.New("not performed")
 )
@@ -44,6 +48,9 @@ func NotPerformed(err error) error { return mark(err, errNotPerformed) }
 func RetryAfter(wait time.Duration, err error) error {
 	return mark(err, retryWait(min(max(wait, time.Millisecond), 7*24*time.Hour)))
 }
+
+// Postpone is RetryAfter for a fault that is not the item's, such as an outage of your own system. The attempt does not count.
+func Postpone(wait time.Duration, err error) error { return mark(RetryAfter(wait, err), errPostponed) }
 
 type retryWait time.Duration
 

@@ -19,6 +19,8 @@ const (
 // License is nil if the item is about no license, and Mapping if the license has none.
 type Item struct {
 	*pb.LeasedItem
+	// Note, if the handler sets it, shows on the item once that is done.
+	Note string
 
 	run    *run
 	token  string

@@ -24,6 +24,7 @@ type verdict struct {
 	kind       verdictKind
 	text       string
 	permanent  bool
+	postpone   bool
 	retryAfter retryWait
 }
 
@@ -33,7 +34,7 @@ type report struct {
 }
 
 func failure(err error) verdict {
-	v := verdict{kind: fail, text: clip(err.Error(), 4096), permanent: errors.Is(err, errPermanent)}
+	v := verdict{kind: fail, text: clip(err.Error(), 4096), permanent: errors.Is(err, errPermanent), postpone: errors.Is(err, errPostponed)}
 	if !v.permanent {
 		errors.As(err, &v.retryAfter)
 	}
@@ -67,11 +68,11 @@ func (r *run) sendBatch(v verdict, items []*Item) {
 	reply, err := retry(ctx, callTimeout, func(ctx context.Context) (lostLeases, error) {
 		switch v.kind {
 		case complete:
-			return r.client.Work.CompleteWork(ctx, &pb.CompleteWorkRequest{LeaseTokens: tokens})
+			return r.client.Work.CompleteWork(ctx, &pb.CompleteWorkRequest{LeaseTokens: tokens, Note: v.text})
 		case handBack:
 			return r.client.Work.HandBackWork(ctx, &pb.HandBackWorkRequest{LeaseTokens: tokens})
 		}
-		request := &pb.FailWorkRequest{LeaseTokens: tokens, Error: v.text, Permanent: v.permanent}
+		request := &pb.FailWorkRequest{LeaseTokens: tokens, Error: v.text, Permanent: v.permanent, Postpone: v.postpone}
 		if v.retryAfter != 0 {
 			request.RetryAfter = durationpb.New(time.Duration(v.retryAfter))
 		}

@@ -236,7 +236,9 @@ func (r *run) work(item *Item) {
 		r.Logger.Info("the item waits for an operation", "item", item.Id, "reason", cause)
 		r.release(item)
 	case err == nil:
-		r.reports <- report{item, verdict{kind: complete}}
+		r.reports <- report{item, verdict{kind: complete, text: clip(item.Note, 1000)}}
+	case errors.Is(err, ErrHandBack):
+		r.reports <- report{item, verdict{kind: handBack}}
 	case errors.Is(cause, ErrLeaseLost):
 		r.Logger.Warn("the handler stopped because its lease was lost", "item", item.Id, "error", err)
 		r.release(item)

@@ -39,6 +39,7 @@ type demo struct {
 	// admin plays the operator who looks at the outcomes. The shop has a token of its own.
 	admin *client.Client
 	shop  *shop
+	crm   *crm
 }
 
 // Run tells the story on out, and returns an error if any outcome is not as told.
@@ -78,7 +79,10 @@ func with(ctx context.Context, out io.Writer, log *slog.Logger, play func(contex
 	defer d.vendor.Close()
 
 	secret := rand.Text()
+	d.crm = startCRM()
+	defer d.crm.Close()
 	d.config = configure(folder, d.vendor, secret)
+	d.config.Queues[crmQueue] = d.crm.queue()
 	if d.server, err = server.Start(ctx, d.config.Clone(), log); err != nil {
 		return err
 	}

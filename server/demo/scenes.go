@@ -27,6 +27,7 @@ var scenes = []scene{
 	{"A repeated purchase with a new event ID", repeatedPurchase},
 	{"A renewal cut off halfway", brokenRenewal},
 	{"A revocation with no webhook", lostWebhook},
+	{"A web app that only offers a URL", pushToWebApp},
 	{"A revocation behind a burst of renewals", revocationInBurst},
 }
 
@@ -133,6 +134,14 @@ func lostWebhook(s *story) {
 		return s.agreed(id, client.Denied) && len(s.inbox(id)) == 1 &&
 			slices.ContainsFunc(items, func(item *pb.WorkItem) bool { return item.Event.Type == "license.reconciled" })
 	})
+}
+
+func pushToWebApp(s *story) {
+	id := s.sell()
+	s.narrate("The shop's CRM has one HTTP handler and no worker. %s is sold, and then refunded.", id)
+	s.expect("a signed push gave the CRM its seat", func() bool { return s.crm.seat(id).granted })
+	s.deliver(s.change(s.vendor.Revoke, id), http.StatusNoContent)
+	s.expect("the next push took the seat away", func() bool { return !s.crm.seat(id).granted })
 }
 
 func revocationInBurst(s *story) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
+	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/server/simulator"
 )
 
@@ -90,6 +91,7 @@ func (s *story) sell() string {
 }
 
 func (s *story) items(filter *pb.ListWorkItemsRequest) []*pb.WorkItem {
+	filter.Queue = config.DefaultName
 	return do(s, func() (*pb.ListWorkItemsResponse, error) { return s.admin.Work.ListWorkItems(s.ctx, filter) }).GetItems()
 }
 

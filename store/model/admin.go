@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -103,4 +104,15 @@ type Notice struct {
 	// ToldAt is when it was last announced, and Repeats how often that has happened again because it grew.
 	ToldAt  Time  `db:"told_at"`
 	Repeats int64 `db:"repeats"`
+}
+
+// describeFilter puts pairs of a name and a value into words for the audit log, and leaves out those with no value.
+func describeFilter(pairs ...string) string {
+	var parts []string
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			parts = append(parts, pair[0]+" "+pair[1])
+		}
+	}
+	return strings.Join(parts, ", ")
 }

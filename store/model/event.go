@@ -1,6 +1,9 @@
 package model
 
-import "bytes"
+import (
+	"bytes"
+	"time"
+)
 
 // Delivery is an authentic body, with what the ingress made of it.
 type Delivery struct {
@@ -121,4 +124,14 @@ var ErrBodyPurged = Refuse(ErrNotFound, "BODY_PURGED", "the body was removed by 
 type EventFilter struct {
 	Source, Type, LicenseID string
 	Since, Until            Time
+}
+
+func (f EventFilter) String() string {
+	when := func(at Time) string {
+		if at == 0 {
+			return ""
+		}
+		return at.UTC().Format(time.RFC3339)
+	}
+	return describeFilter("type", f.Type, "license", f.LicenseID, "from", when(f.Since), "before", when(f.Until))
 }

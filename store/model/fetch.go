@@ -15,11 +15,16 @@ type Fetch struct {
 	Class   FetchClass
 	DueAt   Time
 	SweepID int64
+	// EventRow is the ID of the newest event that the view has yet to catch up with, or 0.
+	EventRow int64
 }
 
 // BeginFetch takes a due license out of the line. If the process dies, it falls due again when the token runs out.
 func (l *License) BeginFetch(token int64, settings SourceSettings, now Time) Fetch {
 	f := Fetch{Key: l.Key(), Token: token, Began: now, Class: l.Class, DueAt: l.DueAt, SweepID: l.SweepID}
+	if l.OutdatedBy > l.FetchID {
+		f.EventRow = l.OutdatedBy
+	}
 	l.FetchToken, l.Again, l.DueAt = token, "", now.Add(settings.TokenLife())
 	return f
 }

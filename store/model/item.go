@@ -1,8 +1,8 @@
 package model
 
 import (
-	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -97,6 +97,8 @@ type ItemProgress struct {
 	LeasedAt   Time   `db:"leased_at"`
 	FinishedAt Time   `db:"finished_at"`
 	LastError  string `db:"last_error"`
+	// Note is what the worker said when it completed the item.
+	Note string `db:"note"`
 	// Operation is the ID of the one that blocks it, or 0.
 	Operation int64 `db:"operation"`
 }
@@ -110,6 +112,7 @@ type Attempt struct {
 	EndedAt   Time   `db:"ended_at"`
 	Outcome   string `db:"outcome"`
 	Error     string `db:"error"`
+	Note      string `db:"-"`
 }
 
 // NewItem is a queue's item for an event.
@@ -139,7 +142,7 @@ func (i *Item) Lease(worker string, secret int64, d time.Duration, now Time) {
 
 // Attempt describes the item's latest lease.
 func (i *Item) Attempt(outcome string, endedAt Time) *Attempt {
-	return &Attempt{Item: i.ID, Worker: i.Worker, StartedAt: i.LeasedAt, EndedAt: endedAt, Outcome: outcome}
+	return &Attempt{Item: i.ID, Worker: i.Worker, StartedAt: i.LeasedAt, EndedAt: endedAt, Outcome: outcome, Note: i.Note}
 }
 
 // CanComplete reports whether the holder of the item's token may complete it. That is so even
@@ -147,7 +150,10 @@ func (i *Item) Attempt(outcome string, endedAt Time) *Attempt {
 func (i *Item) CanComplete() bool { return i.State != Blocked }
 
 // Complete marks the item done.
-func (i *Item) Complete(now Time) { i.finish(Done, now) }
+func (i *Item) Complete(note string, now Time) {
+	i.Note = note
+	i.finish(Done, now)
+}
 
 // HandBack ends a lease whose work never started, at no attempt.
 func (i *Item) HandBack() {
@@ -160,6 +166,8 @@ func (i *Item) HandBack() {
 type Failure struct {
 	Error     string
 	Permanent bool
+	// Postpone means that the fault is not the item's, so the attempt does not count.
+	Postpone bool
 	// RetryAfter, if set, replaces the queue's schedule.
 	RetryAfter *time.Duration
 }
@@ -168,6 +176,9 @@ type Failure struct {
 func (i *Item) Fail(f Failure, queue QueueSettings, now Time) *Attempt {
 	attempt := i.Attempt("failed", now)
 	attempt.Error, i.LastError, i.Secret = f.Error, f.Error, 0
+	if f.Postpone && !f.Permanent {
+		i.AttemptCount--
+	}
 	switch {
 	case f.Permanent:
 		i.finish(Dead, now)
@@ -306,7 +317,12 @@ type WorkFilter struct {
 }
 
 func (f WorkFilter) String() string {
-	return fmt.Sprintf("queue=%q states=%q license_id=%q event_id=%q", f.Queue, f.States, f.LicenseID, f.EventID)
+	var states []string
+	for _, state := range f.States {
+		states = append(states, string(state.Public()))
+	}
+	slices.Sort(states)
+	return describeFilter("queue", f.Queue, "state", strings.Join(slices.Compact(states), " or "), "license", f.LicenseID, "event", f.EventID)
 }
 
 // Queue is what the database remembers of a queue.

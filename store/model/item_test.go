@@ -12,7 +12,7 @@ func TestTheWaysOutOfALease(t *testing.T) {
 		state    ItemState
 		attempts int64
 	}{
-		"complete":       {func(i *Item) { i.Complete(later) }, Done, 1},
+		"complete":       {func(i *Item) { i.Complete("", later) }, Done, 1},
 		"hand back":      {(*Item).HandBack, Waiting, 0},
 		"fail":           {func(i *Item) { i.Fail(Failure{}, DefaultQueue, later) }, Retrying, 1},
 		"fail for good":  {func(i *Item) { i.Fail(Failure{Permanent: true}, DefaultQueue, later) }, Dead, 1},

@@ -126,6 +126,11 @@ func (lane *Lane) Plan(l *License, queue QueueSettings) (plan LanePlan) {
 	return plan
 }
 
+// WillBringView reports whether an item without an event is still to be leased, so that a backfill need not add another.
+func (lane *Lane) WillBringView() bool {
+	return lane.ChangeItem != 0 || lane.HeadState == Ready && lane.HeadEvent == 0
+}
+
 // WaitsForState reports whether the lane has work that a stale view holds back.
 func (lane *Lane) WaitsForState(l *License, queue QueueSettings) bool {
 	return l.Stale && queue.WaitForState && lane.Head != 0 && lane.HeadState != Leased

@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 )
 
@@ -101,5 +100,5 @@ type QuarantineFilter struct {
 }
 
 func (f QuarantineFilter) String() string {
-	return fmt.Sprintf("reason=%q event_id=%q license_id=%q", f.Reason, f.EventID, f.LicenseID)
+	return describeFilter("reason", string(f.Reason), "event", f.EventID, "license", f.LicenseID)
 }

@@ -57,6 +57,13 @@ const (
 	TallySecret    TallyKind = "secret"    // by endpoint and fingerprint; the value is the clock offset in seconds
 	TallyLease     TallyKind = "lease"     // by queue
 	TallyToken     TallyKind = "token"     // by token ID
+	TallyPush      TallyKind = "push"      // by queue, and PushTaken or PushDown
+)
+
+// How a push found its destination.
+const (
+	PushTaken = "taken"
+	PushDown  = "down"
 )
 
 // Tally counts something, and remembers its last occurrence.

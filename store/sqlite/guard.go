@@ -132,6 +132,9 @@ func (g *guard) checkCommit(writer *statements) error {
 	}
 	for path, opened := range g.opened {
 		if now, err := os.Stat(path); err != nil || !os.SameFile(now, opened) {
+			if path == g.file.Name() {
+				return errGone(path)
+			}
 			// A deleted log can still be read through us, so what it holds is saved into the file.
 			_, err := checkpoint(context.Background(), writer, "PASSIVE")
 			return errors.Join(errGone(path), err)

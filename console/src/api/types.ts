@@ -1,5 +1,6 @@
 export * from "../gen/licensehook/v1/access_pb";
 export * from "../gen/licensehook/v1/bulk_pb";
+export * from "../gen/licensehook/v1/customer_pb";
 export * from "../gen/licensehook/v1/inbox_pb";
 export * from "../gen/licensehook/v1/license_pb";
 export * from "../gen/licensehook/v1/mapping_pb";

@@ -29,7 +29,11 @@ type BulkResult struct {
 	// How many were changed. 0 in a dry run.
 	Changed int64 `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
 	// Why the others were left, with a count for each reason.
-	Skipped       map[string]int64 `protobuf:"bytes,3,rep,name=skipped,proto3" json:"skipped,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Skipped map[string]int64 `protobuf:"bytes,3,rep,name=skipped,proto3" json:"skipped,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Set if `steps` ran out. Call again with it as `resume_token` to go on.
+	ResumeToken string `protobuf:"bytes,4,opt,name=resume_token,json=resumeToken,proto3" json:"resume_token,omitempty"`
+	// What to know before going ahead.
+	Warning       string `protobuf:"bytes,5,opt,name=warning,proto3" json:"warning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -85,16 +89,32 @@ func (x *BulkResult) GetSkipped() map[string]int64 {
 	return nil
 }
 
+func (x *BulkResult) GetResumeToken() string {
+	if x != nil {
+		return x.ResumeToken
+	}
+	return ""
+}
+
+func (x *BulkResult) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
+}
+
 var File_licensehook_v1_bulk_proto protoreflect.FileDescriptor
 
 const file_licensehook_v1_bulk_proto_rawDesc = "" +
 	"\n" +
-	"\x19licensehook/v1/bulk.proto\x12\x0elicensehook.v1\"\xbf\x01\n" +
+	"\x19licensehook/v1/bulk.proto\x12\x0elicensehook.v1\"\xfc\x01\n" +
 	"\n" +
 	"BulkResult\x12\x18\n" +
 	"\amatched\x18\x01 \x01(\x03R\amatched\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\x03R\achanged\x12A\n" +
-	"\askipped\x18\x03 \x03(\v2'.licensehook.v1.BulkResult.SkippedEntryR\askipped\x1a:\n" +
+	"\askipped\x18\x03 \x03(\v2'.licensehook.v1.BulkResult.SkippedEntryR\askipped\x12!\n" +
+	"\fresume_token\x18\x04 \x01(\tR\vresumeToken\x12\x18\n" +
+	"\awarning\x18\x05 \x01(\tR\awarning\x1a:\n" +
 	"\fSkippedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01BGZEgithub.com/licensehook/licensehook/proto/licensehook/v1;licensehookv1b\x06proto3"

@@ -192,7 +192,9 @@ type License struct {
 	// Whether its last fetch failed because the vendor does not know it.
 	Missing bool `protobuf:"varint,24,opt,name=missing,proto3" json:"missing,omitempty"`
 	// Whether RetireLicense applies to it.
-	CanRetire     bool `protobuf:"varint,25,opt,name=can_retire,json=canRetire,proto3" json:"can_retire,omitempty"`
+	CanRetire bool `protobuf:"varint,25,opt,name=can_retire,json=canRetire,proto3" json:"can_retire,omitempty"`
+	// Its mapping, in a customer's licenses and in a list that asks for them. Otherwise null.
+	Mapping       *Mapping `protobuf:"bytes,26,opt,name=mapping,proto3" json:"mapping,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -402,6 +404,13 @@ func (x *License) GetCanRetire() bool {
 	return false
 }
 
+func (x *License) GetMapping() *Mapping {
+	if x != nil {
+		return x.Mapping
+	}
+	return nil
+}
+
 // Customer is the vendor's record of a license's holder.
 type Customer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -531,7 +540,9 @@ type ListLicensesRequest struct {
 	// How many to return: 50 by default, 1,000 at most.
 	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The `next_page_token` of the page before.
-	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Give each license its mapping.
+	WithMappings  bool `protobuf:"varint,5,opt,name=with_mappings,json=withMappings,proto3" json:"with_mappings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -592,6 +603,13 @@ func (x *ListLicensesRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListLicensesRequest) GetWithMappings() bool {
+	if x != nil {
+		return x.WithMappings
+	}
+	return false
 }
 
 // ListLicensesResponse is a page of licenses.
@@ -1037,7 +1055,7 @@ var File_licensehook_v1_license_proto protoreflect.FileDescriptor
 
 const file_licensehook_v1_license_proto_rawDesc = "" +
 	"\n" +
-	"\x1clicensehook/v1/license.proto\x12\x0elicensehook.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9b\b\n" +
+	"\x1clicensehook/v1/license.proto\x12\x0elicensehook.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1clicensehook/v1/mapping.proto\"\xce\b\n" +
 	"\aLicense\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
@@ -1073,7 +1091,8 @@ const file_licensehook_v1_license_proto_rawDesc = "" +
 	"retired_at\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\tretiredAt\x12\x18\n" +
 	"\amissing\x18\x18 \x01(\bR\amissing\x12\x1d\n" +
 	"\n" +
-	"can_retire\x18\x19 \x01(\bR\tcanRetireB\x0e\n" +
+	"can_retire\x18\x19 \x01(\bR\tcanRetire\x121\n" +
+	"\amapping\x18\x1a \x01(\v2\x17.licensehook.v1.MappingR\amappingB\x0e\n" +
 	"\f_max_devices\"D\n" +
 	"\bCustomer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
@@ -1082,13 +1101,14 @@ const file_licensehook_v1_license_proto_rawDesc = "" +
 	"\x11GetLicenseRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
-	"license_id\x18\x02 \x01(\tR\tlicenseId\"\xa9\x01\n" +
+	"license_id\x18\x02 \x01(\tR\tlicenseId\"\xce\x01\n" +
 	"\x13ListLicensesRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12>\n" +
 	"\tcondition\x18\x02 \x01(\x0e2 .licensehook.v1.LicenseConditionR\tcondition\x12\x1b\n" +
 	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x04 \x01(\tR\tpageToken\"s\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12#\n" +
+	"\rwith_mappings\x18\x05 \x01(\bR\fwithMappings\"s\n" +
 	"\x14ListLicensesResponse\x123\n" +
 	"\blicenses\x18\x01 \x03(\v2\x17.licensehook.v1.LicenseR\blicenses\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"I\n" +
@@ -1170,6 +1190,7 @@ var file_licensehook_v1_license_proto_goTypes = []any{
 	(*EraseLicenseRequest)(nil),   // 11: licensehook.v1.EraseLicenseRequest
 	(*EraseLicenseResponse)(nil),  // 12: licensehook.v1.EraseLicenseResponse
 	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*Mapping)(nil),               // 14: licensehook.v1.Mapping
 }
 var file_licensehook_v1_license_proto_depIdxs = []int32{
 	0,  // 0: licensehook.v1.License.access:type_name -> licensehook.v1.Access
@@ -1182,27 +1203,28 @@ var file_licensehook_v1_license_proto_depIdxs = []int32{
 	13, // 7: licensehook.v1.License.created_at:type_name -> google.protobuf.Timestamp
 	0,  // 8: licensehook.v1.License.last_known_access:type_name -> licensehook.v1.Access
 	13, // 9: licensehook.v1.License.retired_at:type_name -> google.protobuf.Timestamp
-	1,  // 10: licensehook.v1.ListLicensesRequest.condition:type_name -> licensehook.v1.LicenseCondition
-	2,  // 11: licensehook.v1.ListLicensesResponse.licenses:type_name -> licensehook.v1.License
-	13, // 12: licensehook.v1.ReconcileProgress.started_at:type_name -> google.protobuf.Timestamp
-	13, // 13: licensehook.v1.ReconcileProgress.finished_at:type_name -> google.protobuf.Timestamp
-	4,  // 14: licensehook.v1.LicenseService.GetLicense:input_type -> licensehook.v1.GetLicenseRequest
-	5,  // 15: licensehook.v1.LicenseService.ListLicenses:input_type -> licensehook.v1.ListLicensesRequest
-	7,  // 16: licensehook.v1.LicenseService.Reconcile:input_type -> licensehook.v1.ReconcileRequest
-	8,  // 17: licensehook.v1.LicenseService.ReconcileAll:input_type -> licensehook.v1.ReconcileAllRequest
-	10, // 18: licensehook.v1.LicenseService.RetireLicense:input_type -> licensehook.v1.RetireLicenseRequest
-	11, // 19: licensehook.v1.LicenseService.EraseLicense:input_type -> licensehook.v1.EraseLicenseRequest
-	2,  // 20: licensehook.v1.LicenseService.GetLicense:output_type -> licensehook.v1.License
-	6,  // 21: licensehook.v1.LicenseService.ListLicenses:output_type -> licensehook.v1.ListLicensesResponse
-	2,  // 22: licensehook.v1.LicenseService.Reconcile:output_type -> licensehook.v1.License
-	9,  // 23: licensehook.v1.LicenseService.ReconcileAll:output_type -> licensehook.v1.ReconcileProgress
-	2,  // 24: licensehook.v1.LicenseService.RetireLicense:output_type -> licensehook.v1.License
-	12, // 25: licensehook.v1.LicenseService.EraseLicense:output_type -> licensehook.v1.EraseLicenseResponse
-	20, // [20:26] is the sub-list for method output_type
-	14, // [14:20] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	14, // 10: licensehook.v1.License.mapping:type_name -> licensehook.v1.Mapping
+	1,  // 11: licensehook.v1.ListLicensesRequest.condition:type_name -> licensehook.v1.LicenseCondition
+	2,  // 12: licensehook.v1.ListLicensesResponse.licenses:type_name -> licensehook.v1.License
+	13, // 13: licensehook.v1.ReconcileProgress.started_at:type_name -> google.protobuf.Timestamp
+	13, // 14: licensehook.v1.ReconcileProgress.finished_at:type_name -> google.protobuf.Timestamp
+	4,  // 15: licensehook.v1.LicenseService.GetLicense:input_type -> licensehook.v1.GetLicenseRequest
+	5,  // 16: licensehook.v1.LicenseService.ListLicenses:input_type -> licensehook.v1.ListLicensesRequest
+	7,  // 17: licensehook.v1.LicenseService.Reconcile:input_type -> licensehook.v1.ReconcileRequest
+	8,  // 18: licensehook.v1.LicenseService.ReconcileAll:input_type -> licensehook.v1.ReconcileAllRequest
+	10, // 19: licensehook.v1.LicenseService.RetireLicense:input_type -> licensehook.v1.RetireLicenseRequest
+	11, // 20: licensehook.v1.LicenseService.EraseLicense:input_type -> licensehook.v1.EraseLicenseRequest
+	2,  // 21: licensehook.v1.LicenseService.GetLicense:output_type -> licensehook.v1.License
+	6,  // 22: licensehook.v1.LicenseService.ListLicenses:output_type -> licensehook.v1.ListLicensesResponse
+	2,  // 23: licensehook.v1.LicenseService.Reconcile:output_type -> licensehook.v1.License
+	9,  // 24: licensehook.v1.LicenseService.ReconcileAll:output_type -> licensehook.v1.ReconcileProgress
+	2,  // 25: licensehook.v1.LicenseService.RetireLicense:output_type -> licensehook.v1.License
+	12, // 26: licensehook.v1.LicenseService.EraseLicense:output_type -> licensehook.v1.EraseLicenseResponse
+	21, // [21:27] is the sub-list for method output_type
+	15, // [15:21] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_licensehook_v1_license_proto_init() }
@@ -1210,6 +1232,7 @@ func file_licensehook_v1_license_proto_init() {
 	if File_licensehook_v1_license_proto != nil {
 		return
 	}
+	file_licensehook_v1_mapping_proto_init()
 	file_licensehook_v1_license_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

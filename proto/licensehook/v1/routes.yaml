@@ -46,6 +46,9 @@ http:
     - selector: licensehook.v1.WorkService.ReplayEvent
       post: /v1/events/{event_id}:replay
       body: "*"
+    - selector: licensehook.v1.WorkService.BulkReplayEvents
+      post: /v1/events:replay
+      body: "*"
     - selector: licensehook.v1.WorkService.ListQueues
       get: /v1/queues
     - selector: licensehook.v1.WorkService.PauseQueue
@@ -54,6 +57,11 @@ http:
     - selector: licensehook.v1.WorkService.ResumeQueue
       post: /v1/queues/{queue}:resume
       body: "*"
+    - selector: licensehook.v1.WorkService.BackfillQueue
+      post: /v1/queues/{queue}:backfill
+      body: "*"
+    - selector: licensehook.v1.WorkService.DeleteQueue
+      delete: /v1/queues/{queue}
     - selector: licensehook.v1.QuarantineService.ListQuarantine
       get: /v1/quarantine
     - selector: licensehook.v1.QuarantineService.GetQuarantineEntry
@@ -160,3 +168,11 @@ http:
       body: "*"
     - selector: licensehook.v1.AccessService.ListAudit
       get: /v1/audit
+    - selector: licensehook.v1.CustomerService.GetCustomer
+      get: /v1/customers/{customer_id}
+    - selector: licensehook.v1.CustomerService.ExportCustomer
+      post: /v1/customers/{customer_id}:export
+      body: "*"
+    - selector: licensehook.v1.CustomerService.EraseCustomer
+      post: /v1/customers/{customer_id}:erase
+      body: "*"

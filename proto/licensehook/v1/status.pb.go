@@ -71,6 +71,8 @@ const (
 	AttentionKind_ATTENTION_KIND_DELIVERIES_REFUSED AttentionKind = 20
 	// A delivery was over the size limit.
 	AttentionKind_ATTENTION_KIND_DELIVERY_TOO_LARGE AttentionKind = 21
+	// A queue's push destination takes nothing.
+	AttentionKind_ATTENTION_KIND_PUSH_FAILING AttentionKind = 22
 )
 
 // Enum value maps for AttentionKind.
@@ -98,6 +100,7 @@ var (
 		19: "ATTENTION_KIND_RELOAD_REFUSED",
 		20: "ATTENTION_KIND_DELIVERIES_REFUSED",
 		21: "ATTENTION_KIND_DELIVERY_TOO_LARGE",
+		22: "ATTENTION_KIND_PUSH_FAILING",
 	}
 	AttentionKind_value = map[string]int32{
 		"ATTENTION_KIND_UNSPECIFIED":          0,
@@ -122,6 +125,7 @@ var (
 		"ATTENTION_KIND_RELOAD_REFUSED":       19,
 		"ATTENTION_KIND_DELIVERIES_REFUSED":   20,
 		"ATTENTION_KIND_DELIVERY_TOO_LARGE":   21,
+		"ATTENTION_KIND_PUSH_FAILING":         22,
 	}
 )
 
@@ -1870,7 +1874,7 @@ const file_licensehook_v1_status_proto_rawDesc = "" +
 	"\x05cause\x18\x05 \x01(\tR\x05cause\"+\n" +
 	"\x15ConfirmRestoreRequest\x12\x12\n" +
 	"\x04note\x18\x01 \x01(\tR\x04note\"\x18\n" +
-	"\x16ConfirmRestoreResponse*\x8f\x06\n" +
+	"\x16ConfirmRestoreResponse*\xb0\x06\n" +
 	"\rAttentionKind\x12\x1e\n" +
 	"\x1aATTENTION_KIND_UNSPECIFIED\x10\x00\x12 \n" +
 	"\x1cATTENTION_KIND_STORE_FAILING\x10\x01\x12&\n" +
@@ -1894,7 +1898,8 @@ const file_licensehook_v1_status_proto_rawDesc = "" +
 	"\x1aATTENTION_KIND_CERTIFICATE\x10\x12\x12!\n" +
 	"\x1dATTENTION_KIND_RELOAD_REFUSED\x10\x13\x12%\n" +
 	"!ATTENTION_KIND_DELIVERIES_REFUSED\x10\x14\x12%\n" +
-	"!ATTENTION_KIND_DELIVERY_TOO_LARGE\x10\x15*H\n" +
+	"!ATTENTION_KIND_DELIVERY_TOO_LARGE\x10\x15\x12\x1f\n" +
+	"\x1bATTENTION_KIND_PUSH_FAILING\x10\x16*H\n" +
 	"\x04Span\x12\x14\n" +
 	"\x10SPAN_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tSPAN_HOUR\x10\x01\x12\f\n" +

@@ -359,7 +359,9 @@ type Attempt struct {
 	// How it ended: `running`, `done`, `failed`, `expired` or `cancelled`.
 	Outcome string `protobuf:"bytes,4,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	// The worker's error text. Hidden from viewers.
-	Error         string `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
+	Error string `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
+	// What the worker noted when it completed the item. Hidden from viewers.
+	Note          string `protobuf:"bytes,6,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -429,6 +431,13 @@ func (x *Attempt) GetError() string {
 	return ""
 }
 
+func (x *Attempt) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
 // LeasedItem is a work item in a worker's hands, with everything as it is at lease time.
 type LeasedItem struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -451,7 +460,9 @@ type LeasedItem struct {
 	// The item's queue.
 	Queue string `protobuf:"bytes,9,opt,name=queue,proto3" json:"queue,omitempty"`
 	// The item's source.
-	Source        string `protobuf:"bytes,10,opt,name=source,proto3" json:"source,omitempty"`
+	Source string `protobuf:"bytes,10,opt,name=source,proto3" json:"source,omitempty"`
+	// The W3C trace context to carry on, or "" while tracing is off.
+	Traceparent   string `protobuf:"bytes,11,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -552,6 +563,13 @@ func (x *LeasedItem) GetQueue() string {
 func (x *LeasedItem) GetSource() string {
 	if x != nil {
 		return x.Source
+	}
+	return ""
+}
+
+func (x *LeasedItem) GetTraceparent() string {
+	if x != nil {
+		return x.Traceparent
 	}
 	return ""
 }
@@ -807,7 +825,9 @@ func (x *ExtendWorkResponse) GetLostLeaseTokens() []string {
 type CompleteWorkRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Up to 1,000 lease tokens.
-	LeaseTokens   []string `protobuf:"bytes,1,rep,name=lease_tokens,json=leaseTokens,proto3" json:"lease_tokens,omitempty"`
+	LeaseTokens []string `protobuf:"bytes,1,rep,name=lease_tokens,json=leaseTokens,proto3" json:"lease_tokens,omitempty"`
+	// What came of the work, to show on the items.
+	Note          string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -847,6 +867,13 @@ func (x *CompleteWorkRequest) GetLeaseTokens() []string {
 		return x.LeaseTokens
 	}
 	return nil
+}
+
+func (x *CompleteWorkRequest) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
 }
 
 // CompleteWorkResponse names the leases that are gone.
@@ -905,7 +932,9 @@ type FailWorkRequest struct {
 	// End the items dead now, because no retry can help.
 	Permanent bool `protobuf:"varint,3,opt,name=permanent,proto3" json:"permanent,omitempty"`
 	// When to try again, instead of the queue's schedule: up to 7 days.
-	RetryAfter    *durationpb.Duration `protobuf:"bytes,4,opt,name=retry_after,json=retryAfter,proto3" json:"retry_after,omitempty"`
+	RetryAfter *durationpb.Duration `protobuf:"bytes,4,opt,name=retry_after,json=retryAfter,proto3" json:"retry_after,omitempty"`
+	// The fault is not the item's, so this attempt does not count towards the queue's limit.
+	Postpone      bool `protobuf:"varint,5,opt,name=postpone,proto3" json:"postpone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -966,6 +995,13 @@ func (x *FailWorkRequest) GetRetryAfter() *durationpb.Duration {
 		return x.RetryAfter
 	}
 	return nil
+}
+
+func (x *FailWorkRequest) GetPostpone() bool {
+	if x != nil {
+		return x.Postpone
+	}
+	return false
 }
 
 // FailWorkResponse names the leases that are gone.
@@ -1766,7 +1802,11 @@ type Queue struct {
 	// Items dead.
 	Dead int64 `protobuf:"varint,13,opt,name=dead,proto3" json:"dead,omitempty"`
 	// Items cancelled and not yet purged.
-	Cancelled     int64 `protobuf:"varint,14,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
+	Cancelled int64 `protobuf:"varint,14,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
+	// Its destination, if the server pushes it.
+	Push *PushStatus `protobuf:"bytes,15,opt,name=push,proto3" json:"push,omitempty"`
+	// Whether it is in the configuration. One that is not can be deleted.
+	Configured    bool `protobuf:"varint,16,opt,name=configured,proto3" json:"configured,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1897,6 +1937,20 @@ func (x *Queue) GetCancelled() int64 {
 		return x.Cancelled
 	}
 	return 0
+}
+
+func (x *Queue) GetPush() *PushStatus {
+	if x != nil {
+		return x.Push
+	}
+	return nil
+}
+
+func (x *Queue) GetConfigured() bool {
+	if x != nil {
+		return x.Configured
+	}
+	return false
 }
 
 // ListQueuesRequest scopes the counts.
@@ -2101,6 +2155,416 @@ func (x *ResumeQueueRequest) GetNote() string {
 	return ""
 }
 
+// PushStatus is how a queue's destination stands.
+type PushStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The destination's host.
+	Host string `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	// Whether it takes nothing, so that the queue only probes it.
+	Down bool `protobuf:"varint,2,opt,name=down,proto3" json:"down,omitempty"`
+	// When it last took an item.
+	LastTakenAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=last_taken_at,json=lastTakenAt,proto3" json:"last_taken_at,omitempty"`
+	// When it was last found down.
+	LastDownAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=last_down_at,json=lastDownAt,proto3" json:"last_down_at,omitempty"`
+	// What happened then.
+	LastError     string `protobuf:"bytes,5,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PushStatus) Reset() {
+	*x = PushStatus{}
+	mi := &file_licensehook_v1_work_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PushStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PushStatus) ProtoMessage() {}
+
+func (x *PushStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_licensehook_v1_work_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PushStatus.ProtoReflect.Descriptor instead.
+func (*PushStatus) Descriptor() ([]byte, []int) {
+	return file_licensehook_v1_work_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *PushStatus) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *PushStatus) GetDown() bool {
+	if x != nil {
+		return x.Down
+	}
+	return false
+}
+
+func (x *PushStatus) GetLastTakenAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastTakenAt
+	}
+	return nil
+}
+
+func (x *PushStatus) GetLastDownAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastDownAt
+	}
+	return nil
+}
+
+func (x *PushStatus) GetLastError() string {
+	if x != nil {
+		return x.LastError
+	}
+	return ""
+}
+
+// BackfillQueueRequest names the queue to fill.
+type BackfillQueueRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The queue.
+	Queue string `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	// Only this source. Default: all that the queue takes and the token may see.
+	Source string `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
+	// Why, for the audit log. Required, except in a dry run.
+	Note string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	// Only count.
+	DryRun bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Return after this many steps of 500, at most 1,000, so as to show progress. Default: at the end.
+	Steps int32 `protobuf:"varint,5,opt,name=steps,proto3" json:"steps,omitempty"`
+	// The `resume_token` of the call before.
+	ResumeToken   string `protobuf:"bytes,6,opt,name=resume_token,json=resumeToken,proto3" json:"resume_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackfillQueueRequest) Reset() {
+	*x = BackfillQueueRequest{}
+	mi := &file_licensehook_v1_work_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackfillQueueRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackfillQueueRequest) ProtoMessage() {}
+
+func (x *BackfillQueueRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_licensehook_v1_work_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackfillQueueRequest.ProtoReflect.Descriptor instead.
+func (*BackfillQueueRequest) Descriptor() ([]byte, []int) {
+	return file_licensehook_v1_work_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *BackfillQueueRequest) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *BackfillQueueRequest) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *BackfillQueueRequest) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+func (x *BackfillQueueRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *BackfillQueueRequest) GetSteps() int32 {
+	if x != nil {
+		return x.Steps
+	}
+	return 0
+}
+
+func (x *BackfillQueueRequest) GetResumeToken() string {
+	if x != nil {
+		return x.ResumeToken
+	}
+	return ""
+}
+
+// EventFilter picks events. At least one field must be set.
+type EventFilter struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only this source.
+	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// Only events with this name.
+	Type string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
+	// Only events about this license.
+	LicenseId string `protobuf:"bytes,3,opt,name=license_id,json=licenseId,proto3" json:"license_id,omitempty"`
+	// Only events received at or after this time.
+	Since *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
+	// Only events received before this time.
+	Until         *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=until,proto3" json:"until,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EventFilter) Reset() {
+	*x = EventFilter{}
+	mi := &file_licensehook_v1_work_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EventFilter) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EventFilter) ProtoMessage() {}
+
+func (x *EventFilter) ProtoReflect() protoreflect.Message {
+	mi := &file_licensehook_v1_work_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EventFilter.ProtoReflect.Descriptor instead.
+func (*EventFilter) Descriptor() ([]byte, []int) {
+	return file_licensehook_v1_work_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *EventFilter) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *EventFilter) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *EventFilter) GetLicenseId() string {
+	if x != nil {
+		return x.LicenseId
+	}
+	return ""
+}
+
+func (x *EventFilter) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *EventFilter) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+// BulkReplayEventsRequest names the events, and the queue that gets them.
+type BulkReplayEventsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The queue.
+	Queue string `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	// The events.
+	Filter *EventFilter `protobuf:"bytes,2,opt,name=filter,proto3" json:"filter,omitempty"`
+	// Why, for the audit log. Required, except in a dry run.
+	Note string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	// Only count.
+	DryRun bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Return after this many steps of 500, at most 1,000, so as to show progress. Default: at the end.
+	Steps int32 `protobuf:"varint,5,opt,name=steps,proto3" json:"steps,omitempty"`
+	// The `resume_token` of the call before.
+	ResumeToken   string `protobuf:"bytes,6,opt,name=resume_token,json=resumeToken,proto3" json:"resume_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BulkReplayEventsRequest) Reset() {
+	*x = BulkReplayEventsRequest{}
+	mi := &file_licensehook_v1_work_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BulkReplayEventsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BulkReplayEventsRequest) ProtoMessage() {}
+
+func (x *BulkReplayEventsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_licensehook_v1_work_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BulkReplayEventsRequest.ProtoReflect.Descriptor instead.
+func (*BulkReplayEventsRequest) Descriptor() ([]byte, []int) {
+	return file_licensehook_v1_work_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *BulkReplayEventsRequest) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *BulkReplayEventsRequest) GetFilter() *EventFilter {
+	if x != nil {
+		return x.Filter
+	}
+	return nil
+}
+
+func (x *BulkReplayEventsRequest) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+func (x *BulkReplayEventsRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *BulkReplayEventsRequest) GetSteps() int32 {
+	if x != nil {
+		return x.Steps
+	}
+	return 0
+}
+
+func (x *BulkReplayEventsRequest) GetResumeToken() string {
+	if x != nil {
+		return x.ResumeToken
+	}
+	return ""
+}
+
+// DeleteQueueRequest names the queue to forget.
+type DeleteQueueRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The queue.
+	Queue string `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	// Why, for the audit log. Required, except in a dry run.
+	Note string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	// Only count its items.
+	DryRun        bool `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteQueueRequest) Reset() {
+	*x = DeleteQueueRequest{}
+	mi := &file_licensehook_v1_work_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteQueueRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteQueueRequest) ProtoMessage() {}
+
+func (x *DeleteQueueRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_licensehook_v1_work_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteQueueRequest.ProtoReflect.Descriptor instead.
+func (*DeleteQueueRequest) Descriptor() ([]byte, []int) {
+	return file_licensehook_v1_work_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *DeleteQueueRequest) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *DeleteQueueRequest) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+func (x *DeleteQueueRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
 var File_licensehook_v1_work_proto protoreflect.FileDescriptor
 
 const file_licensehook_v1_work_proto_rawDesc = "" +
@@ -2130,14 +2594,15 @@ const file_licensehook_v1_work_proto_rawDesc = "" +
 	"\tcan_retry\x18\x0f \x01(\bR\bcanRetry\x12\x1d\n" +
 	"\n" +
 	"can_cancel\x18\x10 \x01(\bR\tcanCancel\x12%\n" +
-	"\x0ecarries_change\x18\x11 \x01(\bR\rcarriesChange\"\xc3\x01\n" +
+	"\x0ecarries_change\x18\x11 \x01(\bR\rcarriesChange\"\xd7\x01\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x129\n" +
 	"\n" +
 	"started_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
 	"\bended_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x18\n" +
 	"\aoutcome\x18\x04 \x01(\tR\aoutcome\x12\x14\n" +
-	"\x05error\x18\x05 \x01(\tR\x05error\"\xf2\x02\n" +
+	"\x05error\x18\x05 \x01(\tR\x05error\x12\x12\n" +
+	"\x04note\x18\x06 \x01(\tR\x04note\"\x94\x03\n" +
 	"\n" +
 	"LeasedItem\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x1f\n" +
@@ -2151,7 +2616,8 @@ const file_licensehook_v1_work_proto_rawDesc = "" +
 	"\x10lease_expires_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x0eleaseExpiresAt\x12\x14\n" +
 	"\x05queue\x18\t \x01(\tR\x05queue\x12\x16\n" +
 	"\x06source\x18\n" +
-	" \x01(\tR\x06source\"\xe6\x01\n" +
+	" \x01(\tR\x06source\x12 \n" +
+	"\vtraceparent\x18\v \x01(\tR\vtraceparent\"\xe6\x01\n" +
 	"\x10LeaseWorkRequest\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x1b\n" +
@@ -2167,17 +2633,19 @@ const file_licensehook_v1_work_proto_rawDesc = "" +
 	"\flease_tokens\x18\x01 \x03(\tR\vleaseTokens\x12@\n" +
 	"\x0elease_duration\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\rleaseDuration\"@\n" +
 	"\x12ExtendWorkResponse\x12*\n" +
-	"\x11lost_lease_tokens\x18\x01 \x03(\tR\x0flostLeaseTokens\"8\n" +
+	"\x11lost_lease_tokens\x18\x01 \x03(\tR\x0flostLeaseTokens\"L\n" +
 	"\x13CompleteWorkRequest\x12!\n" +
-	"\flease_tokens\x18\x01 \x03(\tR\vleaseTokens\"B\n" +
+	"\flease_tokens\x18\x01 \x03(\tR\vleaseTokens\x12\x12\n" +
+	"\x04note\x18\x02 \x01(\tR\x04note\"B\n" +
 	"\x14CompleteWorkResponse\x12*\n" +
-	"\x11lost_lease_tokens\x18\x01 \x03(\tR\x0flostLeaseTokens\"\xa4\x01\n" +
+	"\x11lost_lease_tokens\x18\x01 \x03(\tR\x0flostLeaseTokens\"\xc0\x01\n" +
 	"\x0fFailWorkRequest\x12!\n" +
 	"\flease_tokens\x18\x01 \x03(\tR\vleaseTokens\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12\x1c\n" +
 	"\tpermanent\x18\x03 \x01(\bR\tpermanent\x12:\n" +
 	"\vretry_after\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\n" +
-	"retryAfter\">\n" +
+	"retryAfter\x12\x1a\n" +
+	"\bpostpone\x18\x05 \x01(\bR\bpostpone\">\n" +
 	"\x10FailWorkResponse\x12*\n" +
 	"\x11lost_lease_tokens\x18\x01 \x03(\tR\x0flostLeaseTokens\"8\n" +
 	"\x13HandBackWorkRequest\x12!\n" +
@@ -2231,7 +2699,7 @@ const file_licensehook_v1_work_proto_rawDesc = "" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x19\n" +
 	"\bevent_id\x18\x02 \x01(\tR\aeventId\x12\x14\n" +
 	"\x05queue\x18\x03 \x01(\tR\x05queue\x12\x12\n" +
-	"\x04note\x18\x04 \x01(\tR\x04note\"\xd0\x03\n" +
+	"\x04note\x18\x04 \x01(\tR\x04note\"\xa0\x04\n" +
 	"\x05Queue\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06events\x18\x02 \x03(\tR\x06events\x12\x16\n" +
@@ -2247,7 +2715,11 @@ const file_licensehook_v1_work_proto_rawDesc = "" +
 	"\x06leased\x18\v \x01(\x03R\x06leased\x12\x12\n" +
 	"\x04done\x18\f \x01(\x03R\x04done\x12\x12\n" +
 	"\x04dead\x18\r \x01(\x03R\x04dead\x12\x1c\n" +
-	"\tcancelled\x18\x0e \x01(\x03R\tcancelled\"+\n" +
+	"\tcancelled\x18\x0e \x01(\x03R\tcancelled\x12.\n" +
+	"\x04push\x18\x0f \x01(\v2\x1a.licensehook.v1.PushStatusR\x04push\x12\x1e\n" +
+	"\n" +
+	"configured\x18\x10 \x01(\bR\n" +
+	"configured\"+\n" +
 	"\x11ListQueuesRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\"C\n" +
 	"\x12ListQueuesResponse\x12-\n" +
@@ -2257,7 +2729,41 @@ const file_licensehook_v1_work_proto_rawDesc = "" +
 	"\x04note\x18\x02 \x01(\tR\x04note\">\n" +
 	"\x12ResumeQueueRequest\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x12\n" +
-	"\x04note\x18\x02 \x01(\tR\x04note*\xb0\x01\n" +
+	"\x04note\x18\x02 \x01(\tR\x04note\"\xd1\x01\n" +
+	"\n" +
+	"PushStatus\x12\x12\n" +
+	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
+	"\x04down\x18\x02 \x01(\bR\x04down\x12>\n" +
+	"\rlast_taken_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\vlastTakenAt\x12<\n" +
+	"\flast_down_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"lastDownAt\x12\x1d\n" +
+	"\n" +
+	"last_error\x18\x05 \x01(\tR\tlastError\"\xaa\x01\n" +
+	"\x14BackfillQueueRequest\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x16\n" +
+	"\x06source\x18\x02 \x01(\tR\x06source\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\x12\x17\n" +
+	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x12\x14\n" +
+	"\x05steps\x18\x05 \x01(\x05R\x05steps\x12!\n" +
+	"\fresume_token\x18\x06 \x01(\tR\vresumeToken\"\xbc\x01\n" +
+	"\vEventFilter\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x12\n" +
+	"\x04type\x18\x02 \x01(\tR\x04type\x12\x1d\n" +
+	"\n" +
+	"license_id\x18\x03 \x01(\tR\tlicenseId\x120\n" +
+	"\x05since\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
+	"\x05until\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\"\xca\x01\n" +
+	"\x17BulkReplayEventsRequest\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x123\n" +
+	"\x06filter\x18\x02 \x01(\v2\x1b.licensehook.v1.EventFilterR\x06filter\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\x12\x17\n" +
+	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x12\x14\n" +
+	"\x05steps\x18\x05 \x01(\x05R\x05steps\x12!\n" +
+	"\fresume_token\x18\x06 \x01(\tR\vresumeToken\"W\n" +
+	"\x12DeleteQueueRequest\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x12\n" +
+	"\x04note\x18\x02 \x01(\tR\x04note\x12\x17\n" +
+	"\adry_run\x18\x03 \x01(\bR\x06dryRun*\xb0\x01\n" +
 	"\tWorkState\x12\x1a\n" +
 	"\x16WORK_STATE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12WORK_STATE_WAITING\x10\x01\x12\x14\n" +
@@ -2273,7 +2779,7 @@ const file_licensehook_v1_work_proto_rawDesc = "" +
 	"\x19WAIT_REASON_LICENSE_STATE\x10\x02\x12\x1a\n" +
 	"\x16WAIT_REASON_RETRY_TIME\x10\x03\x12\x19\n" +
 	"\x15WAIT_REASON_OPERATION\x10\x04\x12\x14\n" +
-	"\x10WAIT_REASON_TURN\x10\x052\xe4\t\n" +
+	"\x10WAIT_REASON_TURN\x10\x052\xdf\v\n" +
 	"\vWorkService\x12P\n" +
 	"\tLeaseWork\x12 .licensehook.v1.LeaseWorkRequest\x1a!.licensehook.v1.LeaseWorkResponse\x12S\n" +
 	"\n" +
@@ -2292,7 +2798,10 @@ const file_licensehook_v1_work_proto_rawDesc = "" +
 	"ListQueues\x12!.licensehook.v1.ListQueuesRequest\x1a\".licensehook.v1.ListQueuesResponse\x12F\n" +
 	"\n" +
 	"PauseQueue\x12!.licensehook.v1.PauseQueueRequest\x1a\x15.licensehook.v1.Queue\x12H\n" +
-	"\vResumeQueue\x12\".licensehook.v1.ResumeQueueRequest\x1a\x15.licensehook.v1.QueueBGZEgithub.com/licensehook/licensehook/proto/licensehook/v1;licensehookv1b\x06proto3"
+	"\vResumeQueue\x12\".licensehook.v1.ResumeQueueRequest\x1a\x15.licensehook.v1.Queue\x12Q\n" +
+	"\rBackfillQueue\x12$.licensehook.v1.BackfillQueueRequest\x1a\x1a.licensehook.v1.BulkResult\x12W\n" +
+	"\x10BulkReplayEvents\x12'.licensehook.v1.BulkReplayEventsRequest\x1a\x1a.licensehook.v1.BulkResult\x12M\n" +
+	"\vDeleteQueue\x12\".licensehook.v1.DeleteQueueRequest\x1a\x1a.licensehook.v1.BulkResultBGZEgithub.com/licensehook/licensehook/proto/licensehook/v1;licensehookv1b\x06proto3"
 
 var (
 	file_licensehook_v1_work_proto_rawDescOnce sync.Once
@@ -2307,106 +2816,123 @@ func file_licensehook_v1_work_proto_rawDescGZIP() []byte {
 }
 
 var file_licensehook_v1_work_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_licensehook_v1_work_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_licensehook_v1_work_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_licensehook_v1_work_proto_goTypes = []any{
-	(WorkState)(0),                // 0: licensehook.v1.WorkState
-	(WaitReason)(0),               // 1: licensehook.v1.WaitReason
-	(*WorkItem)(nil),              // 2: licensehook.v1.WorkItem
-	(*Attempt)(nil),               // 3: licensehook.v1.Attempt
-	(*LeasedItem)(nil),            // 4: licensehook.v1.LeasedItem
-	(*LeaseWorkRequest)(nil),      // 5: licensehook.v1.LeaseWorkRequest
-	(*LeaseWorkResponse)(nil),     // 6: licensehook.v1.LeaseWorkResponse
-	(*ExtendWorkRequest)(nil),     // 7: licensehook.v1.ExtendWorkRequest
-	(*ExtendWorkResponse)(nil),    // 8: licensehook.v1.ExtendWorkResponse
-	(*CompleteWorkRequest)(nil),   // 9: licensehook.v1.CompleteWorkRequest
-	(*CompleteWorkResponse)(nil),  // 10: licensehook.v1.CompleteWorkResponse
-	(*FailWorkRequest)(nil),       // 11: licensehook.v1.FailWorkRequest
-	(*FailWorkResponse)(nil),      // 12: licensehook.v1.FailWorkResponse
-	(*HandBackWorkRequest)(nil),   // 13: licensehook.v1.HandBackWorkRequest
-	(*HandBackWorkResponse)(nil),  // 14: licensehook.v1.HandBackWorkResponse
-	(*WorkFilter)(nil),            // 15: licensehook.v1.WorkFilter
-	(*ListWorkItemsRequest)(nil),  // 16: licensehook.v1.ListWorkItemsRequest
-	(*ListWorkItemsResponse)(nil), // 17: licensehook.v1.ListWorkItemsResponse
-	(*GetWorkItemRequest)(nil),    // 18: licensehook.v1.GetWorkItemRequest
-	(*RetryWorkItemRequest)(nil),  // 19: licensehook.v1.RetryWorkItemRequest
-	(*CancelWorkItemRequest)(nil), // 20: licensehook.v1.CancelWorkItemRequest
-	(*BulkRetryWorkRequest)(nil),  // 21: licensehook.v1.BulkRetryWorkRequest
-	(*BulkCancelWorkRequest)(nil), // 22: licensehook.v1.BulkCancelWorkRequest
-	(*ReplayEventRequest)(nil),    // 23: licensehook.v1.ReplayEventRequest
-	(*Queue)(nil),                 // 24: licensehook.v1.Queue
-	(*ListQueuesRequest)(nil),     // 25: licensehook.v1.ListQueuesRequest
-	(*ListQueuesResponse)(nil),    // 26: licensehook.v1.ListQueuesResponse
-	(*PauseQueueRequest)(nil),     // 27: licensehook.v1.PauseQueueRequest
-	(*ResumeQueueRequest)(nil),    // 28: licensehook.v1.ResumeQueueRequest
-	(*Event)(nil),                 // 29: licensehook.v1.Event
-	(*timestamppb.Timestamp)(nil), // 30: google.protobuf.Timestamp
-	(*Mapping)(nil),               // 31: licensehook.v1.Mapping
-	(*License)(nil),               // 32: licensehook.v1.License
-	(*durationpb.Duration)(nil),   // 33: google.protobuf.Duration
-	(*BulkResult)(nil),            // 34: licensehook.v1.BulkResult
+	(WorkState)(0),                  // 0: licensehook.v1.WorkState
+	(WaitReason)(0),                 // 1: licensehook.v1.WaitReason
+	(*WorkItem)(nil),                // 2: licensehook.v1.WorkItem
+	(*Attempt)(nil),                 // 3: licensehook.v1.Attempt
+	(*LeasedItem)(nil),              // 4: licensehook.v1.LeasedItem
+	(*LeaseWorkRequest)(nil),        // 5: licensehook.v1.LeaseWorkRequest
+	(*LeaseWorkResponse)(nil),       // 6: licensehook.v1.LeaseWorkResponse
+	(*ExtendWorkRequest)(nil),       // 7: licensehook.v1.ExtendWorkRequest
+	(*ExtendWorkResponse)(nil),      // 8: licensehook.v1.ExtendWorkResponse
+	(*CompleteWorkRequest)(nil),     // 9: licensehook.v1.CompleteWorkRequest
+	(*CompleteWorkResponse)(nil),    // 10: licensehook.v1.CompleteWorkResponse
+	(*FailWorkRequest)(nil),         // 11: licensehook.v1.FailWorkRequest
+	(*FailWorkResponse)(nil),        // 12: licensehook.v1.FailWorkResponse
+	(*HandBackWorkRequest)(nil),     // 13: licensehook.v1.HandBackWorkRequest
+	(*HandBackWorkResponse)(nil),    // 14: licensehook.v1.HandBackWorkResponse
+	(*WorkFilter)(nil),              // 15: licensehook.v1.WorkFilter
+	(*ListWorkItemsRequest)(nil),    // 16: licensehook.v1.ListWorkItemsRequest
+	(*ListWorkItemsResponse)(nil),   // 17: licensehook.v1.ListWorkItemsResponse
+	(*GetWorkItemRequest)(nil),      // 18: licensehook.v1.GetWorkItemRequest
+	(*RetryWorkItemRequest)(nil),    // 19: licensehook.v1.RetryWorkItemRequest
+	(*CancelWorkItemRequest)(nil),   // 20: licensehook.v1.CancelWorkItemRequest
+	(*BulkRetryWorkRequest)(nil),    // 21: licensehook.v1.BulkRetryWorkRequest
+	(*BulkCancelWorkRequest)(nil),   // 22: licensehook.v1.BulkCancelWorkRequest
+	(*ReplayEventRequest)(nil),      // 23: licensehook.v1.ReplayEventRequest
+	(*Queue)(nil),                   // 24: licensehook.v1.Queue
+	(*ListQueuesRequest)(nil),       // 25: licensehook.v1.ListQueuesRequest
+	(*ListQueuesResponse)(nil),      // 26: licensehook.v1.ListQueuesResponse
+	(*PauseQueueRequest)(nil),       // 27: licensehook.v1.PauseQueueRequest
+	(*ResumeQueueRequest)(nil),      // 28: licensehook.v1.ResumeQueueRequest
+	(*PushStatus)(nil),              // 29: licensehook.v1.PushStatus
+	(*BackfillQueueRequest)(nil),    // 30: licensehook.v1.BackfillQueueRequest
+	(*EventFilter)(nil),             // 31: licensehook.v1.EventFilter
+	(*BulkReplayEventsRequest)(nil), // 32: licensehook.v1.BulkReplayEventsRequest
+	(*DeleteQueueRequest)(nil),      // 33: licensehook.v1.DeleteQueueRequest
+	(*Event)(nil),                   // 34: licensehook.v1.Event
+	(*timestamppb.Timestamp)(nil),   // 35: google.protobuf.Timestamp
+	(*Mapping)(nil),                 // 36: licensehook.v1.Mapping
+	(*License)(nil),                 // 37: licensehook.v1.License
+	(*durationpb.Duration)(nil),     // 38: google.protobuf.Duration
+	(*BulkResult)(nil),              // 39: licensehook.v1.BulkResult
 }
 var file_licensehook_v1_work_proto_depIdxs = []int32{
 	0,  // 0: licensehook.v1.WorkItem.state:type_name -> licensehook.v1.WorkState
 	1,  // 1: licensehook.v1.WorkItem.wait_reason:type_name -> licensehook.v1.WaitReason
-	29, // 2: licensehook.v1.WorkItem.event:type_name -> licensehook.v1.Event
-	30, // 3: licensehook.v1.WorkItem.created_at:type_name -> google.protobuf.Timestamp
-	30, // 4: licensehook.v1.WorkItem.due_at:type_name -> google.protobuf.Timestamp
-	30, // 5: licensehook.v1.WorkItem.finished_at:type_name -> google.protobuf.Timestamp
+	34, // 2: licensehook.v1.WorkItem.event:type_name -> licensehook.v1.Event
+	35, // 3: licensehook.v1.WorkItem.created_at:type_name -> google.protobuf.Timestamp
+	35, // 4: licensehook.v1.WorkItem.due_at:type_name -> google.protobuf.Timestamp
+	35, // 5: licensehook.v1.WorkItem.finished_at:type_name -> google.protobuf.Timestamp
 	3,  // 6: licensehook.v1.WorkItem.attempts:type_name -> licensehook.v1.Attempt
-	30, // 7: licensehook.v1.Attempt.started_at:type_name -> google.protobuf.Timestamp
-	30, // 8: licensehook.v1.Attempt.ended_at:type_name -> google.protobuf.Timestamp
-	29, // 9: licensehook.v1.LeasedItem.event:type_name -> licensehook.v1.Event
-	31, // 10: licensehook.v1.LeasedItem.mapping:type_name -> licensehook.v1.Mapping
-	32, // 11: licensehook.v1.LeasedItem.license:type_name -> licensehook.v1.License
-	30, // 12: licensehook.v1.LeasedItem.lease_expires_at:type_name -> google.protobuf.Timestamp
-	33, // 13: licensehook.v1.LeaseWorkRequest.lease_duration:type_name -> google.protobuf.Duration
-	33, // 14: licensehook.v1.LeaseWorkRequest.wait:type_name -> google.protobuf.Duration
+	35, // 7: licensehook.v1.Attempt.started_at:type_name -> google.protobuf.Timestamp
+	35, // 8: licensehook.v1.Attempt.ended_at:type_name -> google.protobuf.Timestamp
+	34, // 9: licensehook.v1.LeasedItem.event:type_name -> licensehook.v1.Event
+	36, // 10: licensehook.v1.LeasedItem.mapping:type_name -> licensehook.v1.Mapping
+	37, // 11: licensehook.v1.LeasedItem.license:type_name -> licensehook.v1.License
+	35, // 12: licensehook.v1.LeasedItem.lease_expires_at:type_name -> google.protobuf.Timestamp
+	38, // 13: licensehook.v1.LeaseWorkRequest.lease_duration:type_name -> google.protobuf.Duration
+	38, // 14: licensehook.v1.LeaseWorkRequest.wait:type_name -> google.protobuf.Duration
 	4,  // 15: licensehook.v1.LeaseWorkResponse.items:type_name -> licensehook.v1.LeasedItem
-	33, // 16: licensehook.v1.ExtendWorkRequest.lease_duration:type_name -> google.protobuf.Duration
-	33, // 17: licensehook.v1.FailWorkRequest.retry_after:type_name -> google.protobuf.Duration
+	38, // 16: licensehook.v1.ExtendWorkRequest.lease_duration:type_name -> google.protobuf.Duration
+	38, // 17: licensehook.v1.FailWorkRequest.retry_after:type_name -> google.protobuf.Duration
 	0,  // 18: licensehook.v1.WorkFilter.state:type_name -> licensehook.v1.WorkState
 	0,  // 19: licensehook.v1.ListWorkItemsRequest.state:type_name -> licensehook.v1.WorkState
 	2,  // 20: licensehook.v1.ListWorkItemsResponse.items:type_name -> licensehook.v1.WorkItem
 	15, // 21: licensehook.v1.BulkRetryWorkRequest.filter:type_name -> licensehook.v1.WorkFilter
 	15, // 22: licensehook.v1.BulkCancelWorkRequest.filter:type_name -> licensehook.v1.WorkFilter
-	30, // 23: licensehook.v1.Queue.last_lease_at:type_name -> google.protobuf.Timestamp
-	30, // 24: licensehook.v1.Queue.oldest_ready_at:type_name -> google.protobuf.Timestamp
-	24, // 25: licensehook.v1.ListQueuesResponse.queues:type_name -> licensehook.v1.Queue
-	5,  // 26: licensehook.v1.WorkService.LeaseWork:input_type -> licensehook.v1.LeaseWorkRequest
-	7,  // 27: licensehook.v1.WorkService.ExtendWork:input_type -> licensehook.v1.ExtendWorkRequest
-	9,  // 28: licensehook.v1.WorkService.CompleteWork:input_type -> licensehook.v1.CompleteWorkRequest
-	11, // 29: licensehook.v1.WorkService.FailWork:input_type -> licensehook.v1.FailWorkRequest
-	13, // 30: licensehook.v1.WorkService.HandBackWork:input_type -> licensehook.v1.HandBackWorkRequest
-	16, // 31: licensehook.v1.WorkService.ListWorkItems:input_type -> licensehook.v1.ListWorkItemsRequest
-	18, // 32: licensehook.v1.WorkService.GetWorkItem:input_type -> licensehook.v1.GetWorkItemRequest
-	19, // 33: licensehook.v1.WorkService.RetryWorkItem:input_type -> licensehook.v1.RetryWorkItemRequest
-	20, // 34: licensehook.v1.WorkService.CancelWorkItem:input_type -> licensehook.v1.CancelWorkItemRequest
-	21, // 35: licensehook.v1.WorkService.BulkRetryWork:input_type -> licensehook.v1.BulkRetryWorkRequest
-	22, // 36: licensehook.v1.WorkService.BulkCancelWork:input_type -> licensehook.v1.BulkCancelWorkRequest
-	23, // 37: licensehook.v1.WorkService.ReplayEvent:input_type -> licensehook.v1.ReplayEventRequest
-	25, // 38: licensehook.v1.WorkService.ListQueues:input_type -> licensehook.v1.ListQueuesRequest
-	27, // 39: licensehook.v1.WorkService.PauseQueue:input_type -> licensehook.v1.PauseQueueRequest
-	28, // 40: licensehook.v1.WorkService.ResumeQueue:input_type -> licensehook.v1.ResumeQueueRequest
-	6,  // 41: licensehook.v1.WorkService.LeaseWork:output_type -> licensehook.v1.LeaseWorkResponse
-	8,  // 42: licensehook.v1.WorkService.ExtendWork:output_type -> licensehook.v1.ExtendWorkResponse
-	10, // 43: licensehook.v1.WorkService.CompleteWork:output_type -> licensehook.v1.CompleteWorkResponse
-	12, // 44: licensehook.v1.WorkService.FailWork:output_type -> licensehook.v1.FailWorkResponse
-	14, // 45: licensehook.v1.WorkService.HandBackWork:output_type -> licensehook.v1.HandBackWorkResponse
-	17, // 46: licensehook.v1.WorkService.ListWorkItems:output_type -> licensehook.v1.ListWorkItemsResponse
-	2,  // 47: licensehook.v1.WorkService.GetWorkItem:output_type -> licensehook.v1.WorkItem
-	2,  // 48: licensehook.v1.WorkService.RetryWorkItem:output_type -> licensehook.v1.WorkItem
-	2,  // 49: licensehook.v1.WorkService.CancelWorkItem:output_type -> licensehook.v1.WorkItem
-	34, // 50: licensehook.v1.WorkService.BulkRetryWork:output_type -> licensehook.v1.BulkResult
-	34, // 51: licensehook.v1.WorkService.BulkCancelWork:output_type -> licensehook.v1.BulkResult
-	2,  // 52: licensehook.v1.WorkService.ReplayEvent:output_type -> licensehook.v1.WorkItem
-	26, // 53: licensehook.v1.WorkService.ListQueues:output_type -> licensehook.v1.ListQueuesResponse
-	24, // 54: licensehook.v1.WorkService.PauseQueue:output_type -> licensehook.v1.Queue
-	24, // 55: licensehook.v1.WorkService.ResumeQueue:output_type -> licensehook.v1.Queue
-	41, // [41:56] is the sub-list for method output_type
-	26, // [26:41] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	35, // 23: licensehook.v1.Queue.last_lease_at:type_name -> google.protobuf.Timestamp
+	35, // 24: licensehook.v1.Queue.oldest_ready_at:type_name -> google.protobuf.Timestamp
+	29, // 25: licensehook.v1.Queue.push:type_name -> licensehook.v1.PushStatus
+	24, // 26: licensehook.v1.ListQueuesResponse.queues:type_name -> licensehook.v1.Queue
+	35, // 27: licensehook.v1.PushStatus.last_taken_at:type_name -> google.protobuf.Timestamp
+	35, // 28: licensehook.v1.PushStatus.last_down_at:type_name -> google.protobuf.Timestamp
+	35, // 29: licensehook.v1.EventFilter.since:type_name -> google.protobuf.Timestamp
+	35, // 30: licensehook.v1.EventFilter.until:type_name -> google.protobuf.Timestamp
+	31, // 31: licensehook.v1.BulkReplayEventsRequest.filter:type_name -> licensehook.v1.EventFilter
+	5,  // 32: licensehook.v1.WorkService.LeaseWork:input_type -> licensehook.v1.LeaseWorkRequest
+	7,  // 33: licensehook.v1.WorkService.ExtendWork:input_type -> licensehook.v1.ExtendWorkRequest
+	9,  // 34: licensehook.v1.WorkService.CompleteWork:input_type -> licensehook.v1.CompleteWorkRequest
+	11, // 35: licensehook.v1.WorkService.FailWork:input_type -> licensehook.v1.FailWorkRequest
+	13, // 36: licensehook.v1.WorkService.HandBackWork:input_type -> licensehook.v1.HandBackWorkRequest
+	16, // 37: licensehook.v1.WorkService.ListWorkItems:input_type -> licensehook.v1.ListWorkItemsRequest
+	18, // 38: licensehook.v1.WorkService.GetWorkItem:input_type -> licensehook.v1.GetWorkItemRequest
+	19, // 39: licensehook.v1.WorkService.RetryWorkItem:input_type -> licensehook.v1.RetryWorkItemRequest
+	20, // 40: licensehook.v1.WorkService.CancelWorkItem:input_type -> licensehook.v1.CancelWorkItemRequest
+	21, // 41: licensehook.v1.WorkService.BulkRetryWork:input_type -> licensehook.v1.BulkRetryWorkRequest
+	22, // 42: licensehook.v1.WorkService.BulkCancelWork:input_type -> licensehook.v1.BulkCancelWorkRequest
+	23, // 43: licensehook.v1.WorkService.ReplayEvent:input_type -> licensehook.v1.ReplayEventRequest
+	25, // 44: licensehook.v1.WorkService.ListQueues:input_type -> licensehook.v1.ListQueuesRequest
+	27, // 45: licensehook.v1.WorkService.PauseQueue:input_type -> licensehook.v1.PauseQueueRequest
+	28, // 46: licensehook.v1.WorkService.ResumeQueue:input_type -> licensehook.v1.ResumeQueueRequest
+	30, // 47: licensehook.v1.WorkService.BackfillQueue:input_type -> licensehook.v1.BackfillQueueRequest
+	32, // 48: licensehook.v1.WorkService.BulkReplayEvents:input_type -> licensehook.v1.BulkReplayEventsRequest
+	33, // 49: licensehook.v1.WorkService.DeleteQueue:input_type -> licensehook.v1.DeleteQueueRequest
+	6,  // 50: licensehook.v1.WorkService.LeaseWork:output_type -> licensehook.v1.LeaseWorkResponse
+	8,  // 51: licensehook.v1.WorkService.ExtendWork:output_type -> licensehook.v1.ExtendWorkResponse
+	10, // 52: licensehook.v1.WorkService.CompleteWork:output_type -> licensehook.v1.CompleteWorkResponse
+	12, // 53: licensehook.v1.WorkService.FailWork:output_type -> licensehook.v1.FailWorkResponse
+	14, // 54: licensehook.v1.WorkService.HandBackWork:output_type -> licensehook.v1.HandBackWorkResponse
+	17, // 55: licensehook.v1.WorkService.ListWorkItems:output_type -> licensehook.v1.ListWorkItemsResponse
+	2,  // 56: licensehook.v1.WorkService.GetWorkItem:output_type -> licensehook.v1.WorkItem
+	2,  // 57: licensehook.v1.WorkService.RetryWorkItem:output_type -> licensehook.v1.WorkItem
+	2,  // 58: licensehook.v1.WorkService.CancelWorkItem:output_type -> licensehook.v1.WorkItem
+	39, // 59: licensehook.v1.WorkService.BulkRetryWork:output_type -> licensehook.v1.BulkResult
+	39, // 60: licensehook.v1.WorkService.BulkCancelWork:output_type -> licensehook.v1.BulkResult
+	2,  // 61: licensehook.v1.WorkService.ReplayEvent:output_type -> licensehook.v1.WorkItem
+	26, // 62: licensehook.v1.WorkService.ListQueues:output_type -> licensehook.v1.ListQueuesResponse
+	24, // 63: licensehook.v1.WorkService.PauseQueue:output_type -> licensehook.v1.Queue
+	24, // 64: licensehook.v1.WorkService.ResumeQueue:output_type -> licensehook.v1.Queue
+	39, // 65: licensehook.v1.WorkService.BackfillQueue:output_type -> licensehook.v1.BulkResult
+	39, // 66: licensehook.v1.WorkService.BulkReplayEvents:output_type -> licensehook.v1.BulkResult
+	39, // 67: licensehook.v1.WorkService.DeleteQueue:output_type -> licensehook.v1.BulkResult
+	50, // [50:68] is the sub-list for method output_type
+	32, // [32:50] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_licensehook_v1_work_proto_init() }
@@ -2424,7 +2950,7 @@ func file_licensehook_v1_work_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_licensehook_v1_work_proto_rawDesc), len(file_licensehook_v1_work_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   27,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,21 +19,24 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	WorkService_LeaseWork_FullMethodName      = "/licensehook.v1.WorkService/LeaseWork"
-	WorkService_ExtendWork_FullMethodName     = "/licensehook.v1.WorkService/ExtendWork"
-	WorkService_CompleteWork_FullMethodName   = "/licensehook.v1.WorkService/CompleteWork"
-	WorkService_FailWork_FullMethodName       = "/licensehook.v1.WorkService/FailWork"
-	WorkService_HandBackWork_FullMethodName   = "/licensehook.v1.WorkService/HandBackWork"
-	WorkService_ListWorkItems_FullMethodName  = "/licensehook.v1.WorkService/ListWorkItems"
-	WorkService_GetWorkItem_FullMethodName    = "/licensehook.v1.WorkService/GetWorkItem"
-	WorkService_RetryWorkItem_FullMethodName  = "/licensehook.v1.WorkService/RetryWorkItem"
-	WorkService_CancelWorkItem_FullMethodName = "/licensehook.v1.WorkService/CancelWorkItem"
-	WorkService_BulkRetryWork_FullMethodName  = "/licensehook.v1.WorkService/BulkRetryWork"
-	WorkService_BulkCancelWork_FullMethodName = "/licensehook.v1.WorkService/BulkCancelWork"
-	WorkService_ReplayEvent_FullMethodName    = "/licensehook.v1.WorkService/ReplayEvent"
-	WorkService_ListQueues_FullMethodName     = "/licensehook.v1.WorkService/ListQueues"
-	WorkService_PauseQueue_FullMethodName     = "/licensehook.v1.WorkService/PauseQueue"
-	WorkService_ResumeQueue_FullMethodName    = "/licensehook.v1.WorkService/ResumeQueue"
+	WorkService_LeaseWork_FullMethodName        = "/licensehook.v1.WorkService/LeaseWork"
+	WorkService_ExtendWork_FullMethodName       = "/licensehook.v1.WorkService/ExtendWork"
+	WorkService_CompleteWork_FullMethodName     = "/licensehook.v1.WorkService/CompleteWork"
+	WorkService_FailWork_FullMethodName         = "/licensehook.v1.WorkService/FailWork"
+	WorkService_HandBackWork_FullMethodName     = "/licensehook.v1.WorkService/HandBackWork"
+	WorkService_ListWorkItems_FullMethodName    = "/licensehook.v1.WorkService/ListWorkItems"
+	WorkService_GetWorkItem_FullMethodName      = "/licensehook.v1.WorkService/GetWorkItem"
+	WorkService_RetryWorkItem_FullMethodName    = "/licensehook.v1.WorkService/RetryWorkItem"
+	WorkService_CancelWorkItem_FullMethodName   = "/licensehook.v1.WorkService/CancelWorkItem"
+	WorkService_BulkRetryWork_FullMethodName    = "/licensehook.v1.WorkService/BulkRetryWork"
+	WorkService_BulkCancelWork_FullMethodName   = "/licensehook.v1.WorkService/BulkCancelWork"
+	WorkService_ReplayEvent_FullMethodName      = "/licensehook.v1.WorkService/ReplayEvent"
+	WorkService_ListQueues_FullMethodName       = "/licensehook.v1.WorkService/ListQueues"
+	WorkService_PauseQueue_FullMethodName       = "/licensehook.v1.WorkService/PauseQueue"
+	WorkService_ResumeQueue_FullMethodName      = "/licensehook.v1.WorkService/ResumeQueue"
+	WorkService_BackfillQueue_FullMethodName    = "/licensehook.v1.WorkService/BackfillQueue"
+	WorkService_BulkReplayEvents_FullMethodName = "/licensehook.v1.WorkService/BulkReplayEvents"
+	WorkService_DeleteQueue_FullMethodName      = "/licensehook.v1.WorkService/DeleteQueue"
 )
 
 // WorkServiceClient is the client API for WorkService service.
@@ -72,6 +75,12 @@ type WorkServiceClient interface {
 	PauseQueue(ctx context.Context, in *PauseQueueRequest, opts ...grpc.CallOption) (*Queue, error)
 	// ResumeQueue ends a pause.
 	ResumeQueue(ctx context.Context, in *ResumeQueueRequest, opts ...grpc.CallOption) (*Queue, error)
+	// BackfillQueue gives a queue an item for every stored view, imported ones included, with no call to the vendor.
+	BackfillQueue(ctx context.Context, in *BackfillQueueRequest, opts ...grpc.CallOption) (*BulkResult, error)
+	// BulkReplayEvents makes a new item in a queue for each event that a filter matches, oldest first.
+	BulkReplayEvents(ctx context.Context, in *BulkReplayEventsRequest, opts ...grpc.CallOption) (*BulkResult, error)
+	// DeleteQueue forgets a queue that is no longer configured, with all its items.
+	DeleteQueue(ctx context.Context, in *DeleteQueueRequest, opts ...grpc.CallOption) (*BulkResult, error)
 }
 
 type workServiceClient struct {
@@ -232,6 +241,36 @@ func (c *workServiceClient) ResumeQueue(ctx context.Context, in *ResumeQueueRequ
 	return out, nil
 }
 
+func (c *workServiceClient) BackfillQueue(ctx context.Context, in *BackfillQueueRequest, opts ...grpc.CallOption) (*BulkResult, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(BulkResult)
+	err := c.cc.Invoke(ctx, WorkService_BackfillQueue_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *workServiceClient) BulkReplayEvents(ctx context.Context, in *BulkReplayEventsRequest, opts ...grpc.CallOption) (*BulkResult, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(BulkResult)
+	err := c.cc.Invoke(ctx, WorkService_BulkReplayEvents_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *workServiceClient) DeleteQueue(ctx context.Context, in *DeleteQueueRequest, opts ...grpc.CallOption) (*BulkResult, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(BulkResult)
+	err := c.cc.Invoke(ctx, WorkService_DeleteQueue_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // WorkServiceServer is the server API for WorkService service.
 // All implementations must embed UnimplementedWorkServiceServer
 // for forward compatibility.
@@ -268,6 +307,12 @@ type WorkServiceServer interface {
 	PauseQueue(context.Context, *PauseQueueRequest) (*Queue, error)
 	// ResumeQueue ends a pause.
 	ResumeQueue(context.Context, *ResumeQueueRequest) (*Queue, error)
+	// BackfillQueue gives a queue an item for every stored view, imported ones included, with no call to the vendor.
+	BackfillQueue(context.Context, *BackfillQueueRequest) (*BulkResult, error)
+	// BulkReplayEvents makes a new item in a queue for each event that a filter matches, oldest first.
+	BulkReplayEvents(context.Context, *BulkReplayEventsRequest) (*BulkResult, error)
+	// DeleteQueue forgets a queue that is no longer configured, with all its items.
+	DeleteQueue(context.Context, *DeleteQueueRequest) (*BulkResult, error)
 	mustEmbedUnimplementedWorkServiceServer()
 }
 
@@ -322,6 +367,15 @@ func (UnimplementedWorkServiceServer) PauseQueue(context.Context, *PauseQueueReq
 }
 func (UnimplementedWorkServiceServer) ResumeQueue(context.Context, *ResumeQueueRequest) (*Queue, error) {
 	return nil, status.Error(codes.Unimplemented, "method ResumeQueue not implemented")
+}
+func (UnimplementedWorkServiceServer) BackfillQueue(context.Context, *BackfillQueueRequest) (*BulkResult, error) {
+	return nil, status.Error(codes.Unimplemented, "method BackfillQueue not implemented")
+}
+func (UnimplementedWorkServiceServer) BulkReplayEvents(context.Context, *BulkReplayEventsRequest) (*BulkResult, error) {
+	return nil, status.Error(codes.Unimplemented, "method BulkReplayEvents not implemented")
+}
+func (UnimplementedWorkServiceServer) DeleteQueue(context.Context, *DeleteQueueRequest) (*BulkResult, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteQueue not implemented")
 }
 func (UnimplementedWorkServiceServer) mustEmbedUnimplementedWorkServiceServer() {}
 func (UnimplementedWorkServiceServer) testEmbeddedByValue()                     {}
@@ -614,6 +668,60 @@ func _WorkService_ResumeQueue_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _WorkService_BackfillQueue_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(BackfillQueueRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(WorkServiceServer).BackfillQueue(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: WorkService_BackfillQueue_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(WorkServiceServer).BackfillQueue(ctx, req.(*BackfillQueueRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _WorkService_BulkReplayEvents_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(BulkReplayEventsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(WorkServiceServer).BulkReplayEvents(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: WorkService_BulkReplayEvents_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(WorkServiceServer).BulkReplayEvents(ctx, req.(*BulkReplayEventsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _WorkService_DeleteQueue_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteQueueRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(WorkServiceServer).DeleteQueue(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: WorkService_DeleteQueue_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(WorkServiceServer).DeleteQueue(ctx, req.(*DeleteQueueRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // WorkService_ServiceDesc is the grpc.ServiceDesc for WorkService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -680,6 +788,18 @@ var WorkService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ResumeQueue",
 			Handler:    _WorkService_ResumeQueue_Handler,
+		},
+		{
+			MethodName: "BackfillQueue",
+			Handler:    _WorkService_BackfillQueue_Handler,
+		},
+		{
+			MethodName: "BulkReplayEvents",
+			Handler:    _WorkService_BulkReplayEvents_Handler,
+		},
+		{
+			MethodName: "DeleteQueue",
+			Handler:    _WorkService_DeleteQueue_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -23,6 +23,7 @@ import (
 	"github.com/licensehook/licensehook/server/internal/auth"
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/server/internal/metrics"
+	"github.com/licensehook/licensehook/server/internal/tracing"
 	"github.com/licensehook/licensehook/store"
 )
 
@@ -39,11 +40,13 @@ type API struct {
 	pb.UnsafeOperationServiceServer
 	pb.UnsafeStatusServiceServer
 	pb.UnsafeAccessServiceServer
+	pb.UnsafeCustomerServiceServer
 
 	Store   *store.Store
 	Config  func() *config.Config
 	Guard   *auth.Guard
 	Metrics *metrics.Metrics
+	Tracer  *tracing.Tracer
 	Log     *slog.Logger
 	Version string
 	// Replica is this server's own trouble.
@@ -73,6 +76,7 @@ func (a *API) NewServer() *grpc.Server {
 	pb.RegisterOperationServiceServer(s, a)
 	pb.RegisterStatusServiceServer(s, a)
 	pb.RegisterAccessServiceServer(s, a)
+	pb.RegisterCustomerServiceServer(s, a)
 	reflection.Register(s)
 	return s
 }

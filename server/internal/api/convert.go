@@ -64,7 +64,7 @@ func each[S, R any](all []S, convert func(S) R) []R {
 }
 
 func toBulkResult(r store.BulkResult) *pb.BulkResult {
-	return &pb.BulkResult{Matched: r.Matched, Changed: r.Changed, Skipped: r.Skipped}
+	return &pb.BulkResult{Matched: r.Matched, Changed: r.Changed, Skipped: r.Skipped, ResumeToken: pageToken(r.Next)}
 }
 
 func toEvent(e *model.Event) *pb.Event {
@@ -78,11 +78,11 @@ func toEvent(e *model.Event) *pb.Event {
 	}
 }
 
-func toEntry(e *model.Entry) *pb.QuarantineEntry {
+func (c *call) toEntry(e *model.Entry) *pb.QuarantineEntry {
 	entry := &pb.QuarantineEntry{
 		Id: e.ID, Source: e.Source, Reason: reasons.values[e.Reason], Detail: e.Detail, State: entryStates.values[e.State],
 		EventId: e.EventID, Type: e.Type, LicenseId: e.LicenseID, Endpoint: e.Endpoint, ReceiptCount: int32(e.ReceiptCount),
-		ReceivedAt: timestamp(e.ReceivedAt), LastReceivedAt: timestamp(e.LastAt), ClosedAt: timestamp(e.ClosedAt), Note: e.Note,
+		ReceivedAt: timestamp(e.ReceivedAt), LastReceivedAt: timestamp(e.LastAt), ClosedAt: timestamp(e.ClosedAt), Note: c.detail(e.Note),
 		BodySize: int32(e.Size), BodySha256: hex.EncodeToString(e.Hash), CanRelease: e.CanRelease(), CanDismiss: e.CanDismiss(),
 	}
 	if e.Reason == model.StaleTimestamp {
@@ -133,7 +133,7 @@ func (c *call) toItem(i *model.Item) *pb.WorkItem {
 		LastError: c.detail(i.LastError), OperationId: i.Operation,
 		CanRetry: model.Retry.AppliesTo(i.State), CanCancel: model.Cancel.AppliesTo(i.State), CarriesChange: i.CarriesChange,
 		Attempts: each(i.Attempts, func(a *model.Attempt) *pb.Attempt {
-			return &pb.Attempt{Worker: a.Worker, StartedAt: timestamp(a.StartedAt), EndedAt: timestamp(a.EndedAt), Outcome: a.Outcome, Error: c.detail(a.Error)}
+			return &pb.Attempt{Worker: a.Worker, StartedAt: timestamp(a.StartedAt), EndedAt: timestamp(a.EndedAt), Outcome: a.Outcome, Error: c.detail(a.Error), Note: c.detail(a.Note)}
 		}),
 	}
 }

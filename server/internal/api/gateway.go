@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -18,6 +19,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	descriptions "github.com/licensehook/licensehook/proto"
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 	"github.com/licensehook/licensehook/server/internal/auth"
 )
@@ -40,6 +42,10 @@ func (strictQuery) Parse(m proto.Message, values url.Values, filter *utilities.D
 		if fields.ByTextName(name) == nil && fields.ByJSONName(name) == nil {
 			return fmt.Errorf("%q: there is no such parameter", name)
 		}
+		// A variable that was never set would otherwise list everybody's.
+		if (strings.HasSuffix(name, "_id") || strings.HasSuffix(name, "Id")) && slices.Contains(values[name], "") {
+			return fmt.Errorf("%s: is empty; give an ID, or leave the parameter out", name)
+		}
 	}
 	return (&runtime.DefaultQueryParser{}).Parse(m, values, filter)
 }
@@ -51,7 +57,7 @@ type gateway struct {
 	console     http.Handler
 }
 
-// NewGateway serves REST by calling the gRPC server through conn, /metrics, and the console for every other path.
+// NewGateway serves REST by calling the gRPC server through conn, /metrics, the OpenAPI files, and the console for every other path.
 func (a *API) NewGateway(ctx context.Context, conn *grpc.ClientConn, console http.Handler) (http.Handler, error) {
 	g := &gateway{API: a, crossOrigin: http.NewCrossOriginProtection(), console: console}
 	noHeader := func(string) (string, bool) { return "", false }
@@ -69,6 +75,7 @@ func (a *API) NewGateway(ctx context.Context, conn *grpc.ClientConn, console htt
 	for _, register := range []func(context.Context, *runtime.ServeMux, *grpc.ClientConn) error{
 		pb.RegisterInboxServiceHandler, pb.RegisterWorkServiceHandler, pb.RegisterQuarantineServiceHandler, pb.RegisterMappingServiceHandler,
 		pb.RegisterLicenseServiceHandler, pb.RegisterOperationServiceHandler, pb.RegisterStatusServiceHandler, pb.RegisterAccessServiceHandler,
+		pb.RegisterCustomerServiceHandler,
 	} {
 		err = errors.Join(err, register(ctx, g.mux, conn))
 	}
@@ -95,6 +102,10 @@ func writeError(ctx context.Context, mux *runtime.ServeMux, m runtime.Marshaler,
 type secureKey struct{}
 
 func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/openapi.json" || r.URL.Path == "/swagger.json" {
+		http.ServeFileFS(w, r, descriptions.OpenAPI, "licensehook/v1/licensehook."+r.URL.Path[1:])
+		return
+	}
 	if r.URL.Path != auth.Metrics && !strings.HasPrefix(r.URL.Path, "/v1/") {
 		g.console.ServeHTTP(w, r)
 		return

@@ -3,20 +3,33 @@ package api
 import (
 	"context"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 	"github.com/licensehook/licensehook/store"
 	"github.com/licensehook/licensehook/store/model"
 )
 
+func (c *call) eventFilter(f interface {
+	GetSource() string
+	GetType() string
+	GetLicenseId() string
+	GetSince() *timestamppb.Timestamp
+	GetUntil() *timestamppb.Timestamp
+}) model.EventFilter {
+	filter := model.EventFilter{Source: c.sources(f.GetSource()), Type: f.GetType(), LicenseID: f.GetLicenseId()}
+	if f.GetSince() != nil {
+		filter.Since = model.TimeOf(f.GetSince().AsTime())
+	}
+	if f.GetUntil() != nil {
+		filter.Until = max(1, model.TimeOf(f.GetUntil().AsTime()))
+	}
+	return filter
+}
+
 func (a *API) ListEvents(ctx context.Context, r *pb.ListEventsRequest) (*pb.ListEventsResponse, error) {
 	c := a.call(ctx)
-	filter, page := model.EventFilter{Source: c.sources(r.Source), Type: r.Type, LicenseID: r.LicenseId}, c.page(r)
-	if r.Since != nil {
-		filter.Since = model.TimeOf(r.Since.AsTime())
-	}
-	if r.Until != nil {
-		filter.Until = max(1, model.TimeOf(r.Until.AsTime()))
-	}
+	filter, page := c.eventFilter(r), c.page(r)
 	return answer(c, func() (store.List[model.Event], error) { return a.Store.ListEvents(ctx, filter, page) },
 		func(list store.List[model.Event]) *pb.ListEventsResponse {
 			return &pb.ListEventsResponse{Events: each(list.Records, toEvent), NextPageToken: pageToken(list.Next)}

@@ -28,10 +28,12 @@ func (a *API) LeaseWork(ctx context.Context, r *pb.LeaseWorkRequest) (*pb.LeaseW
 	}
 	return answer(c, func() (store.Leases, error) { return a.leaseOrHandBack(ctx, request) }, func(leases store.Leases) *pb.LeaseWorkResponse {
 		return &pb.LeaseWorkResponse{HeldReason: leases.Held, Items: each(leases.Items, func(l *store.Lease) *pb.LeasedItem {
-			return &pb.LeasedItem{
+			item := &pb.LeasedItem{
 				Id: l.ID, LeaseToken: l.Token, Event: toEvent(l.Event), Body: l.Body, Mapping: c.toMapping(l.Mapping), License: c.toLicense(l.License),
 				Attempt: int32(l.AttemptCount), LeaseExpiresAt: timestamp(l.DueAt), Queue: l.Queue, Source: l.Source,
 			}
+			a.Tracer.Leased(item)
+			return item
 		})}
 	})
 }
@@ -63,13 +65,13 @@ func (a *API) ExtendWork(ctx context.Context, r *pb.ExtendWorkRequest) (*pb.Exte
 func (a *API) CompleteWork(ctx context.Context, r *pb.CompleteWorkRequest) (*pb.CompleteWorkResponse, error) {
 	c := a.call(ctx)
 	tokens := c.leaseTokens(r.LeaseTokens)
-	return answer(c, func() ([]string, error) { return a.Store.CompleteWork(ctx, c.Actor(), tokens) },
+	return answer(c, func() ([]string, error) { return a.Store.CompleteWork(ctx, c.Actor(), tokens, r.Note) },
 		func(lost []string) *pb.CompleteWorkResponse { return &pb.CompleteWorkResponse{LostLeaseTokens: lost} })
 }
 
 func (a *API) FailWork(ctx context.Context, r *pb.FailWorkRequest) (*pb.FailWorkResponse, error) {
 	c := a.call(ctx)
-	tokens, failure := c.leaseTokens(r.LeaseTokens), model.Failure{Error: trimError(r.Error), Permanent: r.Permanent}
+	tokens, failure := c.leaseTokens(r.LeaseTokens), model.Failure{Error: trimError(r.Error), Permanent: r.Permanent, Postpone: r.Postpone}
 	if r.RetryAfter != nil {
 		failure.RetryAfter = new(c.duration("retry_after", r.RetryAfter, 0, 7*24*time.Hour))
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
-	"github.com/licensehook/licensehook/store"
 	"github.com/licensehook/licensehook/store/model"
 )
 
@@ -18,10 +17,15 @@ func (a *API) GetLicense(ctx context.Context, r *pb.GetLicenseRequest) (*pb.Lice
 func (a *API) ListLicenses(ctx context.Context, r *pb.ListLicensesRequest) (*pb.ListLicensesResponse, error) {
 	c := a.call(ctx)
 	source, condition, page := c.sources(r.Source), cmp.Or(conditions.words[r.Condition], model.AnyLicense), c.page(r)
-	return answer(c, func() (store.List[model.License], error) { return a.Store.ListLicenses(ctx, source, condition, page) },
-		func(list store.List[model.License]) *pb.ListLicensesResponse {
-			return &pb.ListLicensesResponse{Licenses: each(list.Records, c.toLicense), NextPageToken: pageToken(list.Next)}
-		})
+	if c.err != nil {
+		return nil, c.err
+	}
+	list, err := a.Store.ListLicenses(ctx, source, condition, page)
+	if err != nil || !r.WithMappings {
+		return &pb.ListLicensesResponse{Licenses: each(list.Records, c.toLicense), NextPageToken: pageToken(list.Next)}, err
+	}
+	holdings, err := a.Store.WithMappings(ctx, list.Records)
+	return &pb.ListLicensesResponse{Licenses: each(holdings, c.toHolding), NextPageToken: pageToken(list.Next)}, err
 }
 
 func (a *API) Reconcile(ctx context.Context, r *pb.ReconcileRequest) (*pb.License, error) {

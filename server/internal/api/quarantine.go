@@ -31,14 +31,14 @@ func (a *API) ListQuarantine(ctx context.Context, r *pb.ListQuarantineRequest) (
 	return answer(c, func() (store.List[model.Entry], error) { return a.Store.ListQuarantine(ctx, filter, page) },
 		func(list store.List[model.Entry]) *pb.ListQuarantineResponse {
 			return &pb.ListQuarantineResponse{
-				Entries: each(list.Records, toEntry), NextPageToken: pageToken(list.Next), CanReleaseAll: model.CanReleaseReason(filter.Reason),
+				Entries: each(list.Records, c.toEntry), NextPageToken: pageToken(list.Next), CanReleaseAll: model.CanReleaseReason(filter.Reason),
 			}
 		})
 }
 
 func (a *API) GetQuarantineEntry(ctx context.Context, r *pb.GetQuarantineEntryRequest) (*pb.QuarantineEntry, error) {
 	c := a.call(ctx)
-	return answer(c, func() (*model.Entry, error) { return a.Store.GetEntry(ctx, c.Actor(), r.Id) }, toEntry)
+	return answer(c, func() (*model.Entry, error) { return a.Store.GetEntry(ctx, c.Actor(), r.Id) }, c.toEntry)
 }
 
 func (a *API) GetQuarantineBody(ctx context.Context, r *pb.GetQuarantineBodyRequest) (*pb.GetQuarantineBodyResponse, error) {
@@ -51,12 +51,12 @@ func (a *API) ReleaseQuarantine(ctx context.Context, r *pb.ReleaseQuarantineRequ
 	c := a.call(ctx)
 	return answer(c, func() (*model.Entry, error) {
 		return a.Store.Release(ctx, c.Actor(), r.Id, r.Note, ingress.Recheck(c.config))
-	}, toEntry)
+	}, c.toEntry)
 }
 
 func (a *API) DismissQuarantine(ctx context.Context, r *pb.DismissQuarantineRequest) (*pb.QuarantineEntry, error) {
 	c := a.call(ctx)
-	return answer(c, func() (*model.Entry, error) { return a.Store.Dismiss(ctx, c.Actor(), r.Id, r.Note) }, toEntry)
+	return answer(c, func() (*model.Entry, error) { return a.Store.Dismiss(ctx, c.Actor(), r.Id, r.Note) }, c.toEntry)
 }
 
 func (c *call) bulkEntries(r interface {

@@ -88,15 +88,17 @@ func (c *call) page(r interface {
 	GetPageSize() int32
 	GetPageToken() string
 }) store.Page {
-	page := store.Page{Size: c.count("page_size", r.GetPageSize(), 50)}
-	if token := r.GetPageToken(); token != "" {
-		digits, ours := strings.CutPrefix(token, "p")
-		var err error
-		if page.Before, err = strconv.ParseInt(digits, 10, 64); !ours || err != nil || page.Before <= 0 {
-			c.fail(invalid("page_token", "is not the next_page_token of a list"))
-		}
+	return store.Page{Size: c.count("page_size", r.GetPageSize(), 50), Before: c.position("page_token", r.GetPageToken())}
+}
+
+// position is the reverse of pageToken.
+func (c *call) position(field, token string) int64 {
+	digits, ours := strings.CutPrefix(token, "p")
+	id, err := strconv.ParseInt(digits, 10, 64)
+	if token != "" && (!ours || err != nil || id <= 0) {
+		c.fail(invalid(field, "is not a token from an earlier reply"))
 	}
-	return page
+	return id
 }
 
 func pageToken(next int64) string {

@@ -29,7 +29,7 @@ func (a *API) GetStatus(ctx context.Context, r *pb.GetStatusRequest) (*pb.Status
 		}
 		status := &pb.Status{
 			Version: a.Version, Database: a.Store.Database(), Now: timestamp(sum.Now), RestoredFrom: timestamp(sum.RestoredFrom),
-			Queues:  toQueues(sum),
+			Queues:  c.toQueues(sum),
 			Sources: each(sum.Sources, func(s *store.SourceSummary) *pb.SourceStatus { return c.toSource(s, sum) }),
 			Attention: each(attention.Find(c.config, sum, replica), func(i attention.Item) *pb.Attention {
 				return &pb.Attention{

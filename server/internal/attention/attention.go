@@ -40,12 +40,13 @@ const (
 	ReloadRefused       = "reload_refused"
 	DeliveriesRefused   = "deliveries_refused"
 	DeliveryTooLarge    = "delivery_too_large"
+	PushFailing         = "push_failing"
 )
 
 // Kinds lists them, most pressing first.
 var Kinds = []string{
 	StoreFailing, RestoreUnconfirmed, Certificate, SignaturesFailing, UnknownEndpoint, DeliveriesRefused, DeliveryTooLarge,
-	ClockOffset, ReloadRefused, LogGrowing, NoAPIKey, VendorFailing,
+	ClockOffset, ReloadRefused, LogGrowing, NoAPIKey, VendorFailing, PushFailing,
 	LicensesMissing, WorkWaiting, UncertainOperations, DeadWork, OpenQuarantine, IdleQueue, UnmappedLicenses, JobFailing, CompactDue,
 }
 
@@ -83,7 +84,7 @@ var pages = map[string]string{
 	NoAPIKey: "work?state=waiting", DeadWork: "work?queue=SUBJECT&state=dead", IdleQueue: "work?queue=SUBJECT&state=ready",
 	VendorFailing: "licenses?condition=failing", LicensesMissing: "licenses?condition=missing",
 	WorkWaiting: "licenses?condition=stale", UnmappedLicenses: "licenses?condition=unmapped",
-	UncertainOperations: "operations?state=uncertain",
+	PushFailing: "work?queue=SUBJECT", UncertainOperations: "operations?state=uncertain",
 }
 
 type finder struct {
@@ -226,6 +227,13 @@ func (f *finder) queue(queue *store.QueueSummary) {
 			Title:    fmt.Sprintf("%s dead in queue %s", counted(n, "work item is", "work items are"), queue.Name),
 			Cause:    "They ran out of attempts, or a worker failed them for good.",
 			NextStep: "Read their last errors, fix the worker, then retry them. Cancel those that no longer matter."})
+	}
+	unfinished := f.Counts.Work("", queue.Name, model.Unfinished...)
+	if settings := f.config.Queues[queue.Name]; settings != nil && settings.Push.URL != "" && queue.PushIsDown() && unfinished > 0 {
+		f.add(Item{Kind: PushFailing, Subject: queue.Name, Count: unfinished, Critical: true, Title: "The destination of queue " + queue.Name + " takes nothing",
+			Cause:    fmt.Sprintf("At %s, %s. Its work waits, and spends no attempts.", stamp(queue.PushDown.LastAt), queue.PushDown.LastText),
+			NextStep: "Check the handler at " + settings.Push.Host() + " and its secret; licensehook doctor tries it. Pushing resumes by itself."})
+		return
 	}
 	if queue.OldestReadyAt == 0 || f.since(max(queue.OldestReadyAt, queue.LastLeaseAt)) <= f.config.Attention.IdleQueueAfter && !queue.Paused {
 		return

@@ -64,6 +64,8 @@ func (c *Caller) SeesDetails() bool { return c.Role != Viewer }
 type Guard struct {
 	Store  *store.Store
 	Config func() *config.Config
+	// PushHash is the hash of the token by which this process pushes. That token never leaves its memory.
+	PushHash []byte
 
 	// scrapers holds when each token that has read the metrics was last good, by its hash.
 	scrapers sync.Map
@@ -121,6 +123,9 @@ func (g *Guard) identify(ctx context.Context, authorization string) (caller *Cal
 		return nil, unauthenticated("TOKEN_MISSING", "send a token as the header Authorization: Bearer <token>")
 	}
 	caller, hash := &Caller{}, hashOf(secret)
+	if subtle.ConstantTimeCompare(hash, g.PushHash) == 1 {
+		return &Caller{Token: &model.Token{Name: "push", Role: Worker}}, nil
+	}
 	if caller.Token = g.configured(hash); caller.Token != nil {
 		return caller, nil
 	}

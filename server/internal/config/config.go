@@ -115,6 +115,7 @@ type Queue struct {
 	MaxAttempts    int           `yaml:"max_attempts"`
 	RetryDelay     time.Duration `yaml:"retry_delay"`
 	MaxRetryDelay  time.Duration `yaml:"max_retry_delay"`
+	Push           Push          `yaml:"push"`
 }
 
 // Limits bound what the ingress takes. The int64 fields are sizes in bytes.
@@ -195,6 +196,7 @@ func DefaultQueue() *Queue {
 	return &Queue{
 		Events: []string{"*"}, WaitForMapping: q.WaitForMapping, WaitForState: q.WaitForState,
 		MaxAttempts: int(q.MaxAttempts), RetryDelay: q.RetryDelay, MaxRetryDelay: q.MaxRetryDelay,
+		Push: Push{Timeout: 15 * time.Second, Concurrency: 4, Rate: 50},
 	}
 }
 

@@ -12,6 +12,7 @@ const prefix = "LICENSEHOOK_"
 
 const (
 	defaultSource   = "sources." + DefaultName
+	defaultQueue    = "queues." + DefaultName
 	defaultEndpoint = "endpoints." + DefaultName
 )
 
@@ -24,6 +25,8 @@ var knownVariables = []struct{ name, key string }{
 	{"API_KEY", defaultSource + ".api_key"},
 	{"API_URL", defaultSource + ".api_url"},
 	{"API_RATE", defaultSource + ".api_rate"},
+	{"PUSH_URL", defaultQueue + ".push.url"},
+	{"PUSH_SECRET", defaultQueue + ".push.secret"},
 	{"DATABASE", "database"},
 	{"INGRESS_ADDR", "ingress_addr"},
 	{"CONSOLE_ADDR", "console_addr"},
@@ -110,7 +113,7 @@ func setVariable(setting any, text string) error {
 }
 
 // setting returns a pointer to a key of knownVariables, and adds the default
-// source or endpoint if the key is one of theirs.
+// source, endpoint or queue if the key is one of theirs.
 func (l *loader) setting(key string) any {
 	var fields []field
 	switch {
@@ -118,6 +121,8 @@ func (l *loader) setting(key string) any {
 		fields = settingsOf(defaultSource, entry(l.config.Sources, DefaultName, DefaultSource))
 	case strings.HasPrefix(key, defaultEndpoint):
 		fields = settingsOf(defaultEndpoint, entry(l.endpoints, DefaultName, newEndpointKeys))
+	case strings.HasPrefix(key, defaultQueue):
+		fields = settingsOf(defaultQueue, entry(l.config.Queues, DefaultName, DefaultQueue))
 	default:
 		fields = settingsOf("", l.config)
 	}

@@ -111,6 +111,13 @@ func (l *loader) readSetting(key string, node *yaml.Node, setting any) {
 		readEntries(l, key, node, l.endpoints, newEndpointKeys)
 	case *map[string]*Queue:
 		readEntries(l, key, node, *p, DefaultQueue)
+	case *map[string]*Secret:
+		*p = map[string]*Secret{}
+		l.eachKey(key, node, func(name, key string, value *yaml.Node) {
+			name = strings.TrimSuffix(name, fileSuffix)
+			(*p)[name] = new(Secret)
+			l.readScalar(key, value, (*p)[name])
+		})
 	case *[]string:
 		*p = readList[string](l, key, node)
 	case *[]Secret:

@@ -231,4 +231,5 @@ func (k *checker) queue(c *Config, path string, q *Queue) {
 		"is required where there are live and sandbox sources, or test licenses would become real seats: list "+
 			"the ones that this queue takes, among "+strings.Join(slices.Sorted(maps.Keys(c.Sources)), ", "))
 	k.require(q.MaxRetryDelay >= q.RetryDelay, path+".max_retry_delay", "must be at least retry_delay")
+	k.push(path+".push", q.Push)
 }

@@ -53,6 +53,7 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		return nil, fmt.Errorf("say with --source which source has the license: %s", strings.Join(names, ", "))
 	}
 	checkConfiguration(report, cfg)
+	checkDestinations(ctx, report, cfg)
 	db := openDatabase(ctx, report, cfg, options)
 	if db != nil {
 		defer db.Close()

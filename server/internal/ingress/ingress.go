@@ -23,6 +23,7 @@ import (
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/server/internal/kdpika"
 	"github.com/licensehook/licensehook/server/internal/metrics"
+	"github.com/licensehook/licensehook/server/internal/tracing"
 	"github.com/licensehook/licensehook/store"
 	"github.com/licensehook/licensehook/store/model"
 )
@@ -36,6 +37,7 @@ type Handler struct {
 	config  func() *config.Config
 	ready   func() error
 	metrics *metrics.Metrics
+	tracer  *tracing.Tracer
 	log     *slog.Logger
 	memory  *semaphore.Weighted
 	// warnings keeps strangers from flooding the log. The counts stay exact.
@@ -44,9 +46,9 @@ type Handler struct {
 }
 
 // New returns a handler that reads the current configuration for each delivery.
-func New(st *store.Store, cfg func() *config.Config, ready func() error, m *metrics.Metrics, log *slog.Logger) *Handler {
+func New(st *store.Store, cfg func() *config.Config, ready func() error, m *metrics.Metrics, tracer *tracing.Tracer, log *slog.Logger) *Handler {
 	return &Handler{
-		store: st, config: cfg, ready: ready, metrics: m, log: log,
+		store: st, config: cfg, ready: ready, metrics: m, tracer: tracer, log: log,
 		memory: semaphore.NewWeighted(cfg().Limits.BodyMemory), warnings: rate.NewLimiter(1, 20),
 	}
 }
@@ -161,6 +163,9 @@ func (h *Handler) deliver(w http.ResponseWriter, r *http.Request, cfg *config.Co
 		return reject(attention.Unavailable, http.StatusServiceUnavailable)
 	}
 	h.metrics.Deliveries.WithLabelValues(name, string(verdict)).Inc()
+	if verdict == model.Accepted {
+		h.tracer.Accepted(d, arrived)
+	}
 	if status = statuses[verdict]; status == http.StatusNoContent {
 		h.store.Observe(d.Source, model.Metric(verdict), 0)
 		if h.log.Enabled(ctx, slog.LevelDebug) {

@@ -93,7 +93,7 @@ func (c *Client) Call(ctx context.Context, id string) (Reply, error) {
 
 	reply := Reply{Status: response.StatusCode}
 	reply.Date, _ = http.ParseTime(response.Header.Get("Date")) // zero if absent
-	reply.RetryAfter = retryAfter(response.Header.Get("Retry-After"), reply.Date)
+	reply.RetryAfter = RetryAfter(response.Header.Get("Retry-After"), reply.Date)
 	reply.Body, err = io.ReadAll(http.MaxBytesReader(nil, response.Body, MaxReplyBytes))
 	if _, reply.TooLong = errors.AsType[*http.MaxBytesError](err); reply.TooLong {
 		reply.Body = nil

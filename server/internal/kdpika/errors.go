@@ -111,9 +111,9 @@ func transportError(err error) *Error {
 	return &Error{Kind: KindUnavailable, Message: message, AnyLicense: unreached}
 }
 
-// retryAfter reads seconds or a date. A date is measured on the vendor's own
+// RetryAfter reads seconds or a date. A date is measured on the vendor's own
 // clock when the reply shows it.
-func retryAfter(header string, vendorNow time.Time) time.Duration {
+func RetryAfter(header string, vendorNow time.Time) time.Duration {
 	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
 		return time.Duration(seconds) * time.Second
 	}

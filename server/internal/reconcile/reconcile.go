@@ -16,6 +16,7 @@ import (
 	"github.com/licensehook/licensehook/server/internal/config"
 	"github.com/licensehook/licensehook/server/internal/kdpika"
 	"github.com/licensehook/licensehook/server/internal/metrics"
+	"github.com/licensehook/licensehook/server/internal/tracing"
 	"github.com/licensehook/licensehook/store"
 	"github.com/licensehook/licensehook/store/model"
 )
@@ -32,6 +33,7 @@ type reconciler struct {
 	source   string
 	vendor   *kdpika.Client
 	metrics  *metrics.Metrics
+	tracer   *tracing.Tracer
 	log      *slog.Logger
 	warnings rate.Sometimes
 	// entitlementList lets the store tell a change of that setting from a change at the vendor.
@@ -39,9 +41,9 @@ type reconciler struct {
 }
 
 // Run fetches one source's licenses until ctx ends, and hands back the fetches that this cuts short.
-func Run(ctx context.Context, st *store.Store, name string, source *config.Source, m *metrics.Metrics, log *slog.Logger) {
+func Run(ctx context.Context, st *store.Store, name string, source *config.Source, m *metrics.Metrics, tracer *tracing.Tracer, log *slog.Logger) {
 	r := &reconciler{
-		store: st, source: name, vendor: kdpika.NewClient(source.ClientOptions()), metrics: m,
+		store: st, source: name, vendor: kdpika.NewClient(source.ClientOptions()), metrics: m, tracer: tracer,
 		log: log.With("source", name), warnings: rate.Sometimes{First: 5, Interval: 10 * time.Second},
 		entitlementList: int64(crc32.ChecksumIEEE([]byte(strings.Join(source.EntitlementFields, " ")))),
 	}
@@ -85,16 +87,20 @@ func sleep(ctx context.Context, until <-chan time.Time, wake <-chan struct{}) {
 }
 
 func (r *reconciler) fetch(ctx context.Context, f model.Fetch) {
+	end := r.tracer.Fetch(f, func() string { return r.store.EventBehind(ctx, f) })
 	license, err := r.vendor.Get(ctx, f.ID)
 	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
 	defer cancel()
 	switch failure, failed := errors.AsType[*kdpika.Error](err); {
 	case err == nil:
+		end("ok", true)
 		r.metrics.Fetches.WithLabelValues(r.source, "ok").Inc()
 		err = r.store.FinishFetch(ending, f, r.state(license))
 	case ctx.Err() != nil || !failed:
+		end("cut short", false)
 		err = r.store.HandBackFetch(ending, f)
 	default:
+		end(string(failure.Kind), false)
 		r.metrics.Fetches.WithLabelValues(r.source, string(failure.Kind)).Inc()
 		r.warnings.Do(func() { r.log.Warn("a license could not be fetched", "license_id", f.ID, "error", failure.Message) })
 		err = r.store.FailFetch(ending, f, model.FetchError{

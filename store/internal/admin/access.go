@@ -73,3 +73,8 @@ func MatchingAuditEntries(f model.AuditFilter) db.Stretch {
 	}
 	return db.Table("audit")
 }
+
+// SetAuditDetail brings the entry of an action that is still running up to date.
+func SetAuditDetail(id int64, detail string) db.Statement {
+	return db.Exec("UPDATE audit SET detail = $1 WHERE id = $2", detail, id)
+}

@@ -45,3 +45,8 @@ func AddTallies(tallies []*model.Tally) db.Statement {
 func PullBackTallies(now model.Time, by time.Duration) db.Statement {
 	return db.Exec("UPDATE tallies SET last_at = last_at - $1 WHERE last_at > $2", by.Microseconds(), now)
 }
+
+// RemoveQueueTallies deletes the tallies of a queue.
+func RemoveQueueTallies(queue string) db.Statement {
+	return db.Exec("DELETE FROM tallies WHERE kind IN ($1, $2) AND subject = $3", model.TallyLease, model.TallyPush, queue)
+}

@@ -65,6 +65,11 @@ func OlderThan(events db.Stretch, last *model.Event) db.Stretch {
 	return events.Where("(received_at < $%d OR id < $%d)", last.ReceivedAt, last.ID)
 }
 
+// NewerThan leaves out an event and those before it, from events that begin at its time.
+func NewerThan(events db.Stretch, last *model.Event) db.Stretch {
+	return events.Where("(received_at > $%d OR id > $%d)", last.ReceivedAt, last.ID)
+}
+
 // Recount counts what the counters of events and of the quarantine should say.
 func Recount() db.Query[*model.Count] {
 	return db.Select[model.Count](`

@@ -94,6 +94,14 @@ func InCondition(source string, condition model.Condition) db.Stretch {
 	return db.Index("licenses", index).At("source", source).Where(only)
 }
 
+// All is every license of every source.
+func All() db.Stretch { return db.Table("licenses") }
+
+// Fetched is a source's licenses that have a view.
+func Fetched(source string) db.Stretch {
+	return InCondition(source, model.AnyLicense).Where("version > 0")
+}
+
 // Due is a source's licenses of one class whose fetch is due by a time.
 func Due(source string, class model.FetchClass, by model.Time) db.Stretch {
 	return db.Index("licenses", "licenses_by_due_at").At("source", source).At("class", class).ByTime("due_at").Where("due_at <= $%d", by)

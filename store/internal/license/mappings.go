@@ -29,6 +29,11 @@ func MappingsOfRows(licenseRows []int64) db.Query[*model.Mapping] {
 		" FROM licenses AS l JOIN mappings AS m ON m.license_id = l.license_id AND m.source = l.source WHERE l.id").In(licenseRows)
 }
 
+// OfCustomer finds up to limit of a customer's mappings.
+func OfCustomer(source, customerID string, limit int) db.Query[*model.Mapping] {
+	return db.Select[model.Mapping](selectMappings+"customer_id = $1 AND source = $2 LIMIT CAST($3 AS INTEGER)", customerID, source, limit)
+}
+
 // MappedToLine lists the IDs of the licenses that are mapped to an order line.
 func MappedToLine(source, orderID, lineID string) db.Query[string] {
 	return db.Column[string]("SELECT license_id FROM mappings WHERE order_id = $1 AND source = $2 AND line_id = $3", orderID, source, lineID)

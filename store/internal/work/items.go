@@ -95,7 +95,7 @@ func Attempts(item int64) db.Query[*model.Attempt] {
 // EraseErrors removes workers' error texts from items and their attempts.
 func EraseErrors(ids []int64) []db.Statement {
 	return []db.Statement{
-		db.Exec("UPDATE work_items SET last_error = '' WHERE last_error <> '' AND id").In(ids),
+		db.Exec("UPDATE work_items SET last_error = '', note = '' WHERE last_error || note <> '' AND id").In(ids),
 		db.Exec("UPDATE attempts SET error = '' WHERE error <> '' AND item").In(ids),
 	}
 }

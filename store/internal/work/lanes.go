@@ -56,6 +56,16 @@ func SaveMemories(memories []*model.LaneMemory) db.Statement {
 	return db.Upsert("lanes", memoryColumns, "(license, queue) DO UPDATE SET given = excluded.given, given_by = excluded.given_by", memories...)
 }
 
+// RemoveMemories deletes what a queue has been told of some licenses.
+func RemoveMemories(queue string, licenseRows []int64) db.Statement {
+	return db.Exec("DELETE FROM lanes WHERE queue = $1 AND license", queue).In(licenseRows)
+}
+
+// RemoveQueue deletes a queue that has no items.
+func RemoveQueue(queue string) db.Statement {
+	return db.Exec("DELETE FROM queues WHERE name = $1", queue)
+}
+
 // Queues lists every queue that was ever configured.
 func Queues() db.Query[*model.Queue] {
 	return db.Select[model.Queue]("SELECT " + queueColumns.String() + " FROM queues ORDER BY name")

@@ -223,6 +223,7 @@ CREATE TABLE work_items (
   leased_at   BIGINT NOT NULL DEFAULT 0,
   finished_at BIGINT NOT NULL DEFAULT 0,
   last_error  TEXT NOT NULL DEFAULT '',
+  note        TEXT NOT NULL DEFAULT '',
   operation   BIGINT NOT NULL DEFAULT 0
 );
 

@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file licensehook/v1/bulk.proto.
  */
 export const file_licensehook_v1_bulk: GenFile = /*@__PURE__*/
-  fileDesc("ChlsaWNlbnNlaG9vay92MS9idWxrLnByb3RvEg5saWNlbnNlaG9vay52MSKYAQoKQnVsa1Jlc3VsdBIPCgdtYXRjaGVkGAEgASgDEg8KB2NoYW5nZWQYAiABKAMSOAoHc2tpcHBlZBgDIAMoCzInLmxpY2Vuc2Vob29rLnYxLkJ1bGtSZXN1bHQuU2tpcHBlZEVudHJ5Gi4KDFNraXBwZWRFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBQkdaRWdpdGh1Yi5jb20vbGljZW5zZWhvb2svbGljZW5zZWhvb2svcHJvdG8vbGljZW5zZWhvb2svdjE7bGljZW5zZWhvb2t2MWIGcHJvdG8z");
+  fileDesc("ChlsaWNlbnNlaG9vay92MS9idWxrLnByb3RvEg5saWNlbnNlaG9vay52MSK/AQoKQnVsa1Jlc3VsdBIPCgdtYXRjaGVkGAEgASgDEg8KB2NoYW5nZWQYAiABKAMSOAoHc2tpcHBlZBgDIAMoCzInLmxpY2Vuc2Vob29rLnYxLkJ1bGtSZXN1bHQuU2tpcHBlZEVudHJ5EhQKDHJlc3VtZV90b2tlbhgEIAEoCRIPCgd3YXJuaW5nGAUgASgJGi4KDFNraXBwZWRFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBQkdaRWdpdGh1Yi5jb20vbGljZW5zZWhvb2svbGljZW5zZWhvb2svcHJvdG8vbGljZW5zZWhvb2svdjE7bGljZW5zZWhvb2t2MWIGcHJvdG8z");
 
 /**
  * BulkResult is the outcome of an action on everything that a filter matches.
@@ -38,6 +38,20 @@ export type BulkResult = Message<"licensehook.v1.BulkResult"> & {
    * @generated from field: map<string, int64> skipped = 3;
    */
   skipped: { [key: string]: bigint };
+
+  /**
+   * Set if `steps` ran out. Call again with it as `resume_token` to go on.
+   *
+   * @generated from field: string resume_token = 4;
+   */
+  resumeToken: string;
+
+  /**
+   * What to know before going ahead.
+   *
+   * @generated from field: string warning = 5;
+   */
+  warning: string;
 };
 
 /**

@@ -20,7 +20,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file licensehook/v1/work.proto.
  */
 export const file_licensehook_v1_work: GenFile = /*@__PURE__*/
-  fileDesc("ChlsaWNlbnNlaG9vay92MS93b3JrLnByb3RvEg5saWNlbnNlaG9vay52MSKDBAoIV29ya0l0ZW0SCgoCaWQYASABKAMSDQoFcXVldWUYAiABKAkSDgoGc291cmNlGAMgASgJEigKBXN0YXRlGAQgASgOMhkubGljZW5zZWhvb2sudjEuV29ya1N0YXRlEi8KC3dhaXRfcmVhc29uGAUgASgOMhoubGljZW5zZWhvb2sudjEuV2FpdFJlYXNvbhITCgt3YWl0X2RldGFpbBgGIAEoCRIkCgVldmVudBgHIAEoCzIVLmxpY2Vuc2Vob29rLnYxLkV2ZW50EhUKDWF0dGVtcHRfY291bnQYCCABKAUSLgoKY3JlYXRlZF9hdBgJIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKgoGZHVlX2F0GAogASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIvCgtmaW5pc2hlZF9hdBgLIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoKbGFzdF9lcnJvchgMIAEoCRIUCgxvcGVyYXRpb25faWQYDSABKAMSKQoIYXR0ZW1wdHMYDiADKAsyFy5saWNlbnNlaG9vay52MS5BdHRlbXB0EhEKCWNhbl9yZXRyeRgPIAEoCBISCgpjYW5fY2FuY2VsGBAgASgIEhYKDmNhcnJpZXNfY2hhbmdlGBEgASgIIpcBCgdBdHRlbXB0Eg4KBndvcmtlchgBIAEoCRIuCgpzdGFydGVkX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRlZF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDwoHb3V0Y29tZRgEIAEoCRINCgVlcnJvchgFIAEoCSKbAgoKTGVhc2VkSXRlbRIKCgJpZBgBIAEoAxITCgtsZWFzZV90b2tlbhgCIAEoCRIkCgVldmVudBgDIAEoCzIVLmxpY2Vuc2Vob29rLnYxLkV2ZW50EgwKBGJvZHkYBCABKAwSKAoHbWFwcGluZxgFIAEoCzIXLmxpY2Vuc2Vob29rLnYxLk1hcHBpbmcSKAoHbGljZW5zZRgGIAEoCzIXLmxpY2Vuc2Vob29rLnYxLkxpY2Vuc2USDwoHYXR0ZW1wdBgHIAEoBRI0ChBsZWFzZV9leHBpcmVzX2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBINCgVxdWV1ZRgJIAEoCRIOCgZzb3VyY2UYCiABKAkisAEKEExlYXNlV29ya1JlcXVlc3QSDQoFcXVldWUYASABKAkSDgoGc291cmNlGAIgASgJEhEKCW1heF9pdGVtcxgDIAEoBRIxCg5sZWFzZV9kdXJhdGlvbhgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhInCgR3YWl0GAUgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEg4KBndvcmtlchgGIAEoCSJTChFMZWFzZVdvcmtSZXNwb25zZRIpCgVpdGVtcxgBIAMoCzIaLmxpY2Vuc2Vob29rLnYxLkxlYXNlZEl0ZW0SEwoLaGVsZF9yZWFzb24YAiABKAkiXAoRRXh0ZW5kV29ya1JlcXVlc3QSFAoMbGVhc2VfdG9rZW5zGAEgAygJEjEKDmxlYXNlX2R1cmF0aW9uGAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIi8KEkV4dGVuZFdvcmtSZXNwb25zZRIZChFsb3N0X2xlYXNlX3Rva2VucxgBIAMoCSIrChNDb21wbGV0ZVdvcmtSZXF1ZXN0EhQKDGxlYXNlX3Rva2VucxgBIAMoCSIxChRDb21wbGV0ZVdvcmtSZXNwb25zZRIZChFsb3N0X2xlYXNlX3Rva2VucxgBIAMoCSJ5Cg9GYWlsV29ya1JlcXVlc3QSFAoMbGVhc2VfdG9rZW5zGAEgAygJEg0KBWVycm9yGAIgASgJEhEKCXBlcm1hbmVudBgDIAEoCBIuCgtyZXRyeV9hZnRlchgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiItChBGYWlsV29ya1Jlc3BvbnNlEhkKEWxvc3RfbGVhc2VfdG9rZW5zGAEgAygJIisKE0hhbmRCYWNrV29ya1JlcXVlc3QSFAoMbGVhc2VfdG9rZW5zGAEgAygJIjEKFEhhbmRCYWNrV29ya1Jlc3BvbnNlEhkKEWxvc3RfbGVhc2VfdG9rZW5zGAEgAygJInsKCldvcmtGaWx0ZXISDgoGc291cmNlGAEgASgJEg0KBXF1ZXVlGAIgASgJEigKBXN0YXRlGAMgASgOMhkubGljZW5zZWhvb2sudjEuV29ya1N0YXRlEhIKCmxpY2Vuc2VfaWQYBCABKAkSEAoIZXZlbnRfaWQYBSABKAkirAEKFExpc3RXb3JrSXRlbXNSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRINCgVxdWV1ZRgCIAEoCRIoCgVzdGF0ZRgDIAEoDjIZLmxpY2Vuc2Vob29rLnYxLldvcmtTdGF0ZRISCgpsaWNlbnNlX2lkGAQgASgJEhAKCGV2ZW50X2lkGAUgASgJEhEKCXBhZ2Vfc2l6ZRgGIAEoBRISCgpwYWdlX3Rva2VuGAcgASgJIogBChVMaXN0V29ya0l0ZW1zUmVzcG9uc2USJwoFaXRlbXMYASADKAsyGC5saWNlbnNlaG9vay52MS5Xb3JrSXRlbRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkSFQoNY2FuX3JldHJ5X2FsbBgDIAEoCBIWCg5jYW5fY2FuY2VsX2FsbBgEIAEoCCIgChJHZXRXb3JrSXRlbVJlcXVlc3QSCgoCaWQYASABKAMiMAoUUmV0cnlXb3JrSXRlbVJlcXVlc3QSCgoCaWQYASABKAMSDAoEbm90ZRgCIAEoCSJGChVDYW5jZWxXb3JrSXRlbVJlcXVlc3QSCgoCaWQYASABKAMSDAoEbm90ZRgCIAEoCRITCgtkcm9wX2NoYW5nZRgDIAEoCCJhChRCdWxrUmV0cnlXb3JrUmVxdWVzdBIqCgZmaWx0ZXIYASABKAsyGi5saWNlbnNlaG9vay52MS5Xb3JrRmlsdGVyEg8KB2RyeV9ydW4YAiABKAgSDAoEbm90ZRgDIAEoCSJ3ChVCdWxrQ2FuY2VsV29ya1JlcXVlc3QSKgoGZmlsdGVyGAEgASgLMhoubGljZW5zZWhvb2sudjEuV29ya0ZpbHRlchIPCgdkcnlfcnVuGAIgASgIEgwKBG5vdGUYAyABKAkSEwoLZHJvcF9jaGFuZ2UYBCABKAgiUwoSUmVwbGF5RXZlbnRSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRIQCghldmVudF9pZBgCIAEoCRINCgVxdWV1ZRgDIAEoCRIMCgRub3RlGAQgASgJIsQCCgVRdWV1ZRIMCgRuYW1lGAEgASgJEg4KBmV2ZW50cxgCIAMoCRIOCgZwYXVzZWQYAyABKAgSGAoQd2FpdF9mb3JfbWFwcGluZxgEIAEoCBIWCg53YWl0X2Zvcl9zdGF0ZRgFIAEoCBIUCgxtYXhfYXR0ZW1wdHMYBiABKAUSMQoNbGFzdF9sZWFzZV9hdBgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASMwoPb2xkZXN0X3JlYWR5X2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgd3YWl0aW5nGAkgASgDEg0KBXJlYWR5GAogASgDEg4KBmxlYXNlZBgLIAEoAxIMCgRkb25lGAwgASgDEgwKBGRlYWQYDSABKAMSEQoJY2FuY2VsbGVkGA4gASgDIiMKEUxpc3RRdWV1ZXNSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCSI7ChJMaXN0UXVldWVzUmVzcG9uc2USJQoGcXVldWVzGAEgAygLMhUubGljZW5zZWhvb2sudjEuUXVldWUiMAoRUGF1c2VRdWV1ZVJlcXVlc3QSDQoFcXVldWUYASABKAkSDAoEbm90ZRgCIAEoCSIxChJSZXN1bWVRdWV1ZVJlcXVlc3QSDQoFcXVldWUYASABKAkSDAoEbm90ZRgCIAEoCSqwAQoJV29ya1N0YXRlEhoKFldPUktfU1RBVEVfVU5TUEVDSUZJRUQQABIWChJXT1JLX1NUQVRFX1dBSVRJTkcQARIUChBXT1JLX1NUQVRFX1JFQURZEAISFQoRV09SS19TVEFURV9MRUFTRUQQAxITCg9XT1JLX1NUQVRFX0RPTkUQBBITCg9XT1JLX1NUQVRFX0RFQUQQBRIYChRXT1JLX1NUQVRFX0NBTkNFTExFRBAGKq4BCgpXYWl0UmVhc29uEhsKF1dBSVRfUkVBU09OX1VOU1BFQ0lGSUVEEAASFwoTV0FJVF9SRUFTT05fTUFQUElORxABEh0KGVdBSVRfUkVBU09OX0xJQ0VOU0VfU1RBVEUQAhIaChZXQUlUX1JFQVNPTl9SRVRSWV9USU1FEAMSGQoVV0FJVF9SRUFTT05fT1BFUkFUSU9OEAQSFAoQV0FJVF9SRUFTT05fVFVSThAFMuQJCgtXb3JrU2VydmljZRJQCglMZWFzZVdvcmsSIC5saWNlbnNlaG9vay52MS5MZWFzZVdvcmtSZXF1ZXN0GiEubGljZW5zZWhvb2sudjEuTGVhc2VXb3JrUmVzcG9uc2USUwoKRXh0ZW5kV29yaxIhLmxpY2Vuc2Vob29rLnYxLkV4dGVuZFdvcmtSZXF1ZXN0GiIubGljZW5zZWhvb2sudjEuRXh0ZW5kV29ya1Jlc3BvbnNlElkKDENvbXBsZXRlV29yaxIjLmxpY2Vuc2Vob29rLnYxLkNvbXBsZXRlV29ya1JlcXVlc3QaJC5saWNlbnNlaG9vay52MS5Db21wbGV0ZVdvcmtSZXNwb25zZRJNCghGYWlsV29yaxIfLmxpY2Vuc2Vob29rLnYxLkZhaWxXb3JrUmVxdWVzdBogLmxpY2Vuc2Vob29rLnYxLkZhaWxXb3JrUmVzcG9uc2USWQoMSGFuZEJhY2tXb3JrEiMubGljZW5zZWhvb2sudjEuSGFuZEJhY2tXb3JrUmVxdWVzdBokLmxpY2Vuc2Vob29rLnYxLkhhbmRCYWNrV29ya1Jlc3BvbnNlElwKDUxpc3RXb3JrSXRlbXMSJC5saWNlbnNlaG9vay52MS5MaXN0V29ya0l0ZW1zUmVxdWVzdBolLmxpY2Vuc2Vob29rLnYxLkxpc3RXb3JrSXRlbXNSZXNwb25zZRJLCgtHZXRXb3JrSXRlbRIiLmxpY2Vuc2Vob29rLnYxLkdldFdvcmtJdGVtUmVxdWVzdBoYLmxpY2Vuc2Vob29rLnYxLldvcmtJdGVtEk8KDVJldHJ5V29ya0l0ZW0SJC5saWNlbnNlaG9vay52MS5SZXRyeVdvcmtJdGVtUmVxdWVzdBoYLmxpY2Vuc2Vob29rLnYxLldvcmtJdGVtElEKDkNhbmNlbFdvcmtJdGVtEiUubGljZW5zZWhvb2sudjEuQ2FuY2VsV29ya0l0ZW1SZXF1ZXN0GhgubGljZW5zZWhvb2sudjEuV29ya0l0ZW0SUQoNQnVsa1JldHJ5V29yaxIkLmxpY2Vuc2Vob29rLnYxLkJ1bGtSZXRyeVdvcmtSZXF1ZXN0GhoubGljZW5zZWhvb2sudjEuQnVsa1Jlc3VsdBJTCg5CdWxrQ2FuY2VsV29yaxIlLmxpY2Vuc2Vob29rLnYxLkJ1bGtDYW5jZWxXb3JrUmVxdWVzdBoaLmxpY2Vuc2Vob29rLnYxLkJ1bGtSZXN1bHQSSwoLUmVwbGF5RXZlbnQSIi5saWNlbnNlaG9vay52MS5SZXBsYXlFdmVudFJlcXVlc3QaGC5saWNlbnNlaG9vay52MS5Xb3JrSXRlbRJTCgpMaXN0UXVldWVzEiEubGljZW5zZWhvb2sudjEuTGlzdFF1ZXVlc1JlcXVlc3QaIi5saWNlbnNlaG9vay52MS5MaXN0UXVldWVzUmVzcG9uc2USRgoKUGF1c2VRdWV1ZRIhLmxpY2Vuc2Vob29rLnYxLlBhdXNlUXVldWVSZXF1ZXN0GhUubGljZW5zZWhvb2sudjEuUXVldWUSSAoLUmVzdW1lUXVldWUSIi5saWNlbnNlaG9vay52MS5SZXN1bWVRdWV1ZVJlcXVlc3QaFS5saWNlbnNlaG9vay52MS5RdWV1ZUJHWkVnaXRodWIuY29tL2xpY2Vuc2Vob29rL2xpY2Vuc2Vob29rL3Byb3RvL2xpY2Vuc2Vob29rL3YxO2xpY2Vuc2Vob29rdjFiBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_licensehook_v1_bulk, file_licensehook_v1_inbox, file_licensehook_v1_license, file_licensehook_v1_mapping]);
+  fileDesc("ChlsaWNlbnNlaG9vay92MS93b3JrLnByb3RvEg5saWNlbnNlaG9vay52MSKDBAoIV29ya0l0ZW0SCgoCaWQYASABKAMSDQoFcXVldWUYAiABKAkSDgoGc291cmNlGAMgASgJEigKBXN0YXRlGAQgASgOMhkubGljZW5zZWhvb2sudjEuV29ya1N0YXRlEi8KC3dhaXRfcmVhc29uGAUgASgOMhoubGljZW5zZWhvb2sudjEuV2FpdFJlYXNvbhITCgt3YWl0X2RldGFpbBgGIAEoCRIkCgVldmVudBgHIAEoCzIVLmxpY2Vuc2Vob29rLnYxLkV2ZW50EhUKDWF0dGVtcHRfY291bnQYCCABKAUSLgoKY3JlYXRlZF9hdBgJIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKgoGZHVlX2F0GAogASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIvCgtmaW5pc2hlZF9hdBgLIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoKbGFzdF9lcnJvchgMIAEoCRIUCgxvcGVyYXRpb25faWQYDSABKAMSKQoIYXR0ZW1wdHMYDiADKAsyFy5saWNlbnNlaG9vay52MS5BdHRlbXB0EhEKCWNhbl9yZXRyeRgPIAEoCBISCgpjYW5fY2FuY2VsGBAgASgIEhYKDmNhcnJpZXNfY2hhbmdlGBEgASgIIqUBCgdBdHRlbXB0Eg4KBndvcmtlchgBIAEoCRIuCgpzdGFydGVkX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRlZF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDwoHb3V0Y29tZRgEIAEoCRINCgVlcnJvchgFIAEoCRIMCgRub3RlGAYgASgJIrACCgpMZWFzZWRJdGVtEgoKAmlkGAEgASgDEhMKC2xlYXNlX3Rva2VuGAIgASgJEiQKBWV2ZW50GAMgASgLMhUubGljZW5zZWhvb2sudjEuRXZlbnQSDAoEYm9keRgEIAEoDBIoCgdtYXBwaW5nGAUgASgLMhcubGljZW5zZWhvb2sudjEuTWFwcGluZxIoCgdsaWNlbnNlGAYgASgLMhcubGljZW5zZWhvb2sudjEuTGljZW5zZRIPCgdhdHRlbXB0GAcgASgFEjQKEGxlYXNlX2V4cGlyZXNfYXQYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg0KBXF1ZXVlGAkgASgJEg4KBnNvdXJjZRgKIAEoCRITCgt0cmFjZXBhcmVudBgLIAEoCSKwAQoQTGVhc2VXb3JrUmVxdWVzdBINCgVxdWV1ZRgBIAEoCRIOCgZzb3VyY2UYAiABKAkSEQoJbWF4X2l0ZW1zGAMgASgFEjEKDmxlYXNlX2R1cmF0aW9uGAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEicKBHdhaXQYBSABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDgoGd29ya2VyGAYgASgJIlMKEUxlYXNlV29ya1Jlc3BvbnNlEikKBWl0ZW1zGAEgAygLMhoubGljZW5zZWhvb2sudjEuTGVhc2VkSXRlbRITCgtoZWxkX3JlYXNvbhgCIAEoCSJcChFFeHRlbmRXb3JrUmVxdWVzdBIUCgxsZWFzZV90b2tlbnMYASADKAkSMQoObGVhc2VfZHVyYXRpb24YAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iLwoSRXh0ZW5kV29ya1Jlc3BvbnNlEhkKEWxvc3RfbGVhc2VfdG9rZW5zGAEgAygJIjkKE0NvbXBsZXRlV29ya1JlcXVlc3QSFAoMbGVhc2VfdG9rZW5zGAEgAygJEgwKBG5vdGUYAiABKAkiMQoUQ29tcGxldGVXb3JrUmVzcG9uc2USGQoRbG9zdF9sZWFzZV90b2tlbnMYASADKAkiiwEKD0ZhaWxXb3JrUmVxdWVzdBIUCgxsZWFzZV90b2tlbnMYASADKAkSDQoFZXJyb3IYAiABKAkSEQoJcGVybWFuZW50GAMgASgIEi4KC3JldHJ5X2FmdGVyGAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhAKCHBvc3Rwb25lGAUgASgIIi0KEEZhaWxXb3JrUmVzcG9uc2USGQoRbG9zdF9sZWFzZV90b2tlbnMYASADKAkiKwoTSGFuZEJhY2tXb3JrUmVxdWVzdBIUCgxsZWFzZV90b2tlbnMYASADKAkiMQoUSGFuZEJhY2tXb3JrUmVzcG9uc2USGQoRbG9zdF9sZWFzZV90b2tlbnMYASADKAkiewoKV29ya0ZpbHRlchIOCgZzb3VyY2UYASABKAkSDQoFcXVldWUYAiABKAkSKAoFc3RhdGUYAyABKA4yGS5saWNlbnNlaG9vay52MS5Xb3JrU3RhdGUSEgoKbGljZW5zZV9pZBgEIAEoCRIQCghldmVudF9pZBgFIAEoCSKsAQoUTGlzdFdvcmtJdGVtc1JlcXVlc3QSDgoGc291cmNlGAEgASgJEg0KBXF1ZXVlGAIgASgJEigKBXN0YXRlGAMgASgOMhkubGljZW5zZWhvb2sudjEuV29ya1N0YXRlEhIKCmxpY2Vuc2VfaWQYBCABKAkSEAoIZXZlbnRfaWQYBSABKAkSEQoJcGFnZV9zaXplGAYgASgFEhIKCnBhZ2VfdG9rZW4YByABKAkiiAEKFUxpc3RXb3JrSXRlbXNSZXNwb25zZRInCgVpdGVtcxgBIAMoCzIYLmxpY2Vuc2Vob29rLnYxLldvcmtJdGVtEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRIVCg1jYW5fcmV0cnlfYWxsGAMgASgIEhYKDmNhbl9jYW5jZWxfYWxsGAQgASgIIiAKEkdldFdvcmtJdGVtUmVxdWVzdBIKCgJpZBgBIAEoAyIwChRSZXRyeVdvcmtJdGVtUmVxdWVzdBIKCgJpZBgBIAEoAxIMCgRub3RlGAIgASgJIkYKFUNhbmNlbFdvcmtJdGVtUmVxdWVzdBIKCgJpZBgBIAEoAxIMCgRub3RlGAIgASgJEhMKC2Ryb3BfY2hhbmdlGAMgASgIImEKFEJ1bGtSZXRyeVdvcmtSZXF1ZXN0EioKBmZpbHRlchgBIAEoCzIaLmxpY2Vuc2Vob29rLnYxLldvcmtGaWx0ZXISDwoHZHJ5X3J1bhgCIAEoCBIMCgRub3RlGAMgASgJIncKFUJ1bGtDYW5jZWxXb3JrUmVxdWVzdBIqCgZmaWx0ZXIYASABKAsyGi5saWNlbnNlaG9vay52MS5Xb3JrRmlsdGVyEg8KB2RyeV9ydW4YAiABKAgSDAoEbm90ZRgDIAEoCRITCgtkcm9wX2NoYW5nZRgEIAEoCCJTChJSZXBsYXlFdmVudFJlcXVlc3QSDgoGc291cmNlGAEgASgJEhAKCGV2ZW50X2lkGAIgASgJEg0KBXF1ZXVlGAMgASgJEgwKBG5vdGUYBCABKAkiggMKBVF1ZXVlEgwKBG5hbWUYASABKAkSDgoGZXZlbnRzGAIgAygJEg4KBnBhdXNlZBgDIAEoCBIYChB3YWl0X2Zvcl9tYXBwaW5nGAQgASgIEhYKDndhaXRfZm9yX3N0YXRlGAUgASgIEhQKDG1heF9hdHRlbXB0cxgGIAEoBRIxCg1sYXN0X2xlYXNlX2F0GAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIzCg9vbGRlc3RfcmVhZHlfYXQYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg8KB3dhaXRpbmcYCSABKAMSDQoFcmVhZHkYCiABKAMSDgoGbGVhc2VkGAsgASgDEgwKBGRvbmUYDCABKAMSDAoEZGVhZBgNIAEoAxIRCgljYW5jZWxsZWQYDiABKAMSKAoEcHVzaBgPIAEoCzIaLmxpY2Vuc2Vob29rLnYxLlB1c2hTdGF0dXMSEgoKY29uZmlndXJlZBgQIAEoCCIjChFMaXN0UXVldWVzUmVxdWVzdBIOCgZzb3VyY2UYASABKAkiOwoSTGlzdFF1ZXVlc1Jlc3BvbnNlEiUKBnF1ZXVlcxgBIAMoCzIVLmxpY2Vuc2Vob29rLnYxLlF1ZXVlIjAKEVBhdXNlUXVldWVSZXF1ZXN0Eg0KBXF1ZXVlGAEgASgJEgwKBG5vdGUYAiABKAkiMQoSUmVzdW1lUXVldWVSZXF1ZXN0Eg0KBXF1ZXVlGAEgASgJEgwKBG5vdGUYAiABKAkioQEKClB1c2hTdGF0dXMSDAoEaG9zdBgBIAEoCRIMCgRkb3duGAIgASgIEjEKDWxhc3RfdGFrZW5fYXQYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjAKDGxhc3RfZG93bl9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoKbGFzdF9lcnJvchgFIAEoCSJ5ChRCYWNrZmlsbFF1ZXVlUmVxdWVzdBINCgVxdWV1ZRgBIAEoCRIOCgZzb3VyY2UYAiABKAkSDAoEbm90ZRgDIAEoCRIPCgdkcnlfcnVuGAQgASgIEg0KBXN0ZXBzGAUgASgFEhQKDHJlc3VtZV90b2tlbhgGIAEoCSKVAQoLRXZlbnRGaWx0ZXISDgoGc291cmNlGAEgASgJEgwKBHR5cGUYAiABKAkSEgoKbGljZW5zZV9pZBgDIAEoCRIpCgVzaW5jZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoFdW50aWwYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIpkBChdCdWxrUmVwbGF5RXZlbnRzUmVxdWVzdBINCgVxdWV1ZRgBIAEoCRIrCgZmaWx0ZXIYAiABKAsyGy5saWNlbnNlaG9vay52MS5FdmVudEZpbHRlchIMCgRub3RlGAMgASgJEg8KB2RyeV9ydW4YBCABKAgSDQoFc3RlcHMYBSABKAUSFAoMcmVzdW1lX3Rva2VuGAYgASgJIkIKEkRlbGV0ZVF1ZXVlUmVxdWVzdBINCgVxdWV1ZRgBIAEoCRIMCgRub3RlGAIgASgJEg8KB2RyeV9ydW4YAyABKAgqsAEKCVdvcmtTdGF0ZRIaChZXT1JLX1NUQVRFX1VOU1BFQ0lGSUVEEAASFgoSV09SS19TVEFURV9XQUlUSU5HEAESFAoQV09SS19TVEFURV9SRUFEWRACEhUKEVdPUktfU1RBVEVfTEVBU0VEEAMSEwoPV09SS19TVEFURV9ET05FEAQSEwoPV09SS19TVEFURV9ERUFEEAUSGAoUV09SS19TVEFURV9DQU5DRUxMRUQQBiquAQoKV2FpdFJlYXNvbhIbChdXQUlUX1JFQVNPTl9VTlNQRUNJRklFRBAAEhcKE1dBSVRfUkVBU09OX01BUFBJTkcQARIdChlXQUlUX1JFQVNPTl9MSUNFTlNFX1NUQVRFEAISGgoWV0FJVF9SRUFTT05fUkVUUllfVElNRRADEhkKFVdBSVRfUkVBU09OX09QRVJBVElPThAEEhQKEFdBSVRfUkVBU09OX1RVUk4QBTLfCwoLV29ya1NlcnZpY2USUAoJTGVhc2VXb3JrEiAubGljZW5zZWhvb2sudjEuTGVhc2VXb3JrUmVxdWVzdBohLmxpY2Vuc2Vob29rLnYxLkxlYXNlV29ya1Jlc3BvbnNlElMKCkV4dGVuZFdvcmsSIS5saWNlbnNlaG9vay52MS5FeHRlbmRXb3JrUmVxdWVzdBoiLmxpY2Vuc2Vob29rLnYxLkV4dGVuZFdvcmtSZXNwb25zZRJZCgxDb21wbGV0ZVdvcmsSIy5saWNlbnNlaG9vay52MS5Db21wbGV0ZVdvcmtSZXF1ZXN0GiQubGljZW5zZWhvb2sudjEuQ29tcGxldGVXb3JrUmVzcG9uc2USTQoIRmFpbFdvcmsSHy5saWNlbnNlaG9vay52MS5GYWlsV29ya1JlcXVlc3QaIC5saWNlbnNlaG9vay52MS5GYWlsV29ya1Jlc3BvbnNlElkKDEhhbmRCYWNrV29yaxIjLmxpY2Vuc2Vob29rLnYxLkhhbmRCYWNrV29ya1JlcXVlc3QaJC5saWNlbnNlaG9vay52MS5IYW5kQmFja1dvcmtSZXNwb25zZRJcCg1MaXN0V29ya0l0ZW1zEiQubGljZW5zZWhvb2sudjEuTGlzdFdvcmtJdGVtc1JlcXVlc3QaJS5saWNlbnNlaG9vay52MS5MaXN0V29ya0l0ZW1zUmVzcG9uc2USSwoLR2V0V29ya0l0ZW0SIi5saWNlbnNlaG9vay52MS5HZXRXb3JrSXRlbVJlcXVlc3QaGC5saWNlbnNlaG9vay52MS5Xb3JrSXRlbRJPCg1SZXRyeVdvcmtJdGVtEiQubGljZW5zZWhvb2sudjEuUmV0cnlXb3JrSXRlbVJlcXVlc3QaGC5saWNlbnNlaG9vay52MS5Xb3JrSXRlbRJRCg5DYW5jZWxXb3JrSXRlbRIlLmxpY2Vuc2Vob29rLnYxLkNhbmNlbFdvcmtJdGVtUmVxdWVzdBoYLmxpY2Vuc2Vob29rLnYxLldvcmtJdGVtElEKDUJ1bGtSZXRyeVdvcmsSJC5saWNlbnNlaG9vay52MS5CdWxrUmV0cnlXb3JrUmVxdWVzdBoaLmxpY2Vuc2Vob29rLnYxLkJ1bGtSZXN1bHQSUwoOQnVsa0NhbmNlbFdvcmsSJS5saWNlbnNlaG9vay52MS5CdWxrQ2FuY2VsV29ya1JlcXVlc3QaGi5saWNlbnNlaG9vay52MS5CdWxrUmVzdWx0EksKC1JlcGxheUV2ZW50EiIubGljZW5zZWhvb2sudjEuUmVwbGF5RXZlbnRSZXF1ZXN0GhgubGljZW5zZWhvb2sudjEuV29ya0l0ZW0SUwoKTGlzdFF1ZXVlcxIhLmxpY2Vuc2Vob29rLnYxLkxpc3RRdWV1ZXNSZXF1ZXN0GiIubGljZW5zZWhvb2sudjEuTGlzdFF1ZXVlc1Jlc3BvbnNlEkYKClBhdXNlUXVldWUSIS5saWNlbnNlaG9vay52MS5QYXVzZVF1ZXVlUmVxdWVzdBoVLmxpY2Vuc2Vob29rLnYxLlF1ZXVlEkgKC1Jlc3VtZVF1ZXVlEiIubGljZW5zZWhvb2sudjEuUmVzdW1lUXVldWVSZXF1ZXN0GhUubGljZW5zZWhvb2sudjEuUXVldWUSUQoNQmFja2ZpbGxRdWV1ZRIkLmxpY2Vuc2Vob29rLnYxLkJhY2tmaWxsUXVldWVSZXF1ZXN0GhoubGljZW5zZWhvb2sudjEuQnVsa1Jlc3VsdBJXChBCdWxrUmVwbGF5RXZlbnRzEicubGljZW5zZWhvb2sudjEuQnVsa1JlcGxheUV2ZW50c1JlcXVlc3QaGi5saWNlbnNlaG9vay52MS5CdWxrUmVzdWx0Ek0KC0RlbGV0ZVF1ZXVlEiIubGljZW5zZWhvb2sudjEuRGVsZXRlUXVldWVSZXF1ZXN0GhoubGljZW5zZWhvb2sudjEuQnVsa1Jlc3VsdEJHWkVnaXRodWIuY29tL2xpY2Vuc2Vob29rL2xpY2Vuc2Vob29rL3Byb3RvL2xpY2Vuc2Vob29rL3YxO2xpY2Vuc2Vob29rdjFiBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_licensehook_v1_bulk, file_licensehook_v1_inbox, file_licensehook_v1_license, file_licensehook_v1_mapping]);
 
 /**
  * WorkItem is one event for one queue.
@@ -195,6 +195,13 @@ export type Attempt = Message<"licensehook.v1.Attempt"> & {
    * @generated from field: string error = 5;
    */
   error: string;
+
+  /**
+   * What the worker noted when it completed the item. Hidden from viewers.
+   *
+   * @generated from field: string note = 6;
+   */
+  note: string;
 };
 
 /**
@@ -279,6 +286,13 @@ export type LeasedItem = Message<"licensehook.v1.LeasedItem"> & {
    * @generated from field: string source = 10;
    */
   source: string;
+
+  /**
+   * The W3C trace context to carry on, or "" while tracing is off.
+   *
+   * @generated from field: string traceparent = 11;
+   */
+  traceparent: string;
 };
 
 /**
@@ -433,6 +447,13 @@ export type CompleteWorkRequest = Message<"licensehook.v1.CompleteWorkRequest"> 
    * @generated from field: repeated string lease_tokens = 1;
    */
   leaseTokens: string[];
+
+  /**
+   * What came of the work, to show on the items.
+   *
+   * @generated from field: string note = 2;
+   */
+  note: string;
 };
 
 /**
@@ -496,6 +517,13 @@ export type FailWorkRequest = Message<"licensehook.v1.FailWorkRequest"> & {
    * @generated from field: google.protobuf.Duration retry_after = 4;
    */
   retryAfter?: Duration | undefined;
+
+  /**
+   * The fault is not the item's, so this attempt does not count towards the queue's limit.
+   *
+   * @generated from field: bool postpone = 5;
+   */
+  postpone: boolean;
 };
 
 /**
@@ -1028,6 +1056,20 @@ export type Queue = Message<"licensehook.v1.Queue"> & {
    * @generated from field: int64 cancelled = 14;
    */
   cancelled: bigint;
+
+  /**
+   * Its destination, if the server pushes it.
+   *
+   * @generated from field: licensehook.v1.PushStatus push = 15;
+   */
+  push?: PushStatus | undefined;
+
+  /**
+   * Whether it is in the configuration. One that is not can be deleted.
+   *
+   * @generated from field: bool configured = 16;
+   */
+  configured: boolean;
 };
 
 /**
@@ -1134,6 +1176,251 @@ export type ResumeQueueRequest = Message<"licensehook.v1.ResumeQueueRequest"> & 
  */
 export const ResumeQueueRequestSchema: GenMessage<ResumeQueueRequest> = /*@__PURE__*/
   messageDesc(file_licensehook_v1_work, 26);
+
+/**
+ * PushStatus is how a queue's destination stands.
+ *
+ * @generated from message licensehook.v1.PushStatus
+ */
+export type PushStatus = Message<"licensehook.v1.PushStatus"> & {
+  /**
+   * The destination's host.
+   *
+   * @generated from field: string host = 1;
+   */
+  host: string;
+
+  /**
+   * Whether it takes nothing, so that the queue only probes it.
+   *
+   * @generated from field: bool down = 2;
+   */
+  down: boolean;
+
+  /**
+   * When it last took an item.
+   *
+   * @generated from field: google.protobuf.Timestamp last_taken_at = 3;
+   */
+  lastTakenAt?: Timestamp | undefined;
+
+  /**
+   * When it was last found down.
+   *
+   * @generated from field: google.protobuf.Timestamp last_down_at = 4;
+   */
+  lastDownAt?: Timestamp | undefined;
+
+  /**
+   * What happened then.
+   *
+   * @generated from field: string last_error = 5;
+   */
+  lastError: string;
+};
+
+/**
+ * Describes the message licensehook.v1.PushStatus.
+ * Use `create(PushStatusSchema)` to create a new message.
+ */
+export const PushStatusSchema: GenMessage<PushStatus> = /*@__PURE__*/
+  messageDesc(file_licensehook_v1_work, 27);
+
+/**
+ * BackfillQueueRequest names the queue to fill.
+ *
+ * @generated from message licensehook.v1.BackfillQueueRequest
+ */
+export type BackfillQueueRequest = Message<"licensehook.v1.BackfillQueueRequest"> & {
+  /**
+   * The queue.
+   *
+   * @generated from field: string queue = 1;
+   */
+  queue: string;
+
+  /**
+   * Only this source. Default: all that the queue takes and the token may see.
+   *
+   * @generated from field: string source = 2;
+   */
+  source: string;
+
+  /**
+   * Why, for the audit log. Required, except in a dry run.
+   *
+   * @generated from field: string note = 3;
+   */
+  note: string;
+
+  /**
+   * Only count.
+   *
+   * @generated from field: bool dry_run = 4;
+   */
+  dryRun: boolean;
+
+  /**
+   * Return after this many steps of 500, at most 1,000, so as to show progress. Default: at the end.
+   *
+   * @generated from field: int32 steps = 5;
+   */
+  steps: number;
+
+  /**
+   * The `resume_token` of the call before.
+   *
+   * @generated from field: string resume_token = 6;
+   */
+  resumeToken: string;
+};
+
+/**
+ * Describes the message licensehook.v1.BackfillQueueRequest.
+ * Use `create(BackfillQueueRequestSchema)` to create a new message.
+ */
+export const BackfillQueueRequestSchema: GenMessage<BackfillQueueRequest> = /*@__PURE__*/
+  messageDesc(file_licensehook_v1_work, 28);
+
+/**
+ * EventFilter picks events. At least one field must be set.
+ *
+ * @generated from message licensehook.v1.EventFilter
+ */
+export type EventFilter = Message<"licensehook.v1.EventFilter"> & {
+  /**
+   * Only this source.
+   *
+   * @generated from field: string source = 1;
+   */
+  source: string;
+
+  /**
+   * Only events with this name.
+   *
+   * @generated from field: string type = 2;
+   */
+  type: string;
+
+  /**
+   * Only events about this license.
+   *
+   * @generated from field: string license_id = 3;
+   */
+  licenseId: string;
+
+  /**
+   * Only events received at or after this time.
+   *
+   * @generated from field: google.protobuf.Timestamp since = 4;
+   */
+  since?: Timestamp | undefined;
+
+  /**
+   * Only events received before this time.
+   *
+   * @generated from field: google.protobuf.Timestamp until = 5;
+   */
+  until?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message licensehook.v1.EventFilter.
+ * Use `create(EventFilterSchema)` to create a new message.
+ */
+export const EventFilterSchema: GenMessage<EventFilter> = /*@__PURE__*/
+  messageDesc(file_licensehook_v1_work, 29);
+
+/**
+ * BulkReplayEventsRequest names the events, and the queue that gets them.
+ *
+ * @generated from message licensehook.v1.BulkReplayEventsRequest
+ */
+export type BulkReplayEventsRequest = Message<"licensehook.v1.BulkReplayEventsRequest"> & {
+  /**
+   * The queue.
+   *
+   * @generated from field: string queue = 1;
+   */
+  queue: string;
+
+  /**
+   * The events.
+   *
+   * @generated from field: licensehook.v1.EventFilter filter = 2;
+   */
+  filter?: EventFilter | undefined;
+
+  /**
+   * Why, for the audit log. Required, except in a dry run.
+   *
+   * @generated from field: string note = 3;
+   */
+  note: string;
+
+  /**
+   * Only count.
+   *
+   * @generated from field: bool dry_run = 4;
+   */
+  dryRun: boolean;
+
+  /**
+   * Return after this many steps of 500, at most 1,000, so as to show progress. Default: at the end.
+   *
+   * @generated from field: int32 steps = 5;
+   */
+  steps: number;
+
+  /**
+   * The `resume_token` of the call before.
+   *
+   * @generated from field: string resume_token = 6;
+   */
+  resumeToken: string;
+};
+
+/**
+ * Describes the message licensehook.v1.BulkReplayEventsRequest.
+ * Use `create(BulkReplayEventsRequestSchema)` to create a new message.
+ */
+export const BulkReplayEventsRequestSchema: GenMessage<BulkReplayEventsRequest> = /*@__PURE__*/
+  messageDesc(file_licensehook_v1_work, 30);
+
+/**
+ * DeleteQueueRequest names the queue to forget.
+ *
+ * @generated from message licensehook.v1.DeleteQueueRequest
+ */
+export type DeleteQueueRequest = Message<"licensehook.v1.DeleteQueueRequest"> & {
+  /**
+   * The queue.
+   *
+   * @generated from field: string queue = 1;
+   */
+  queue: string;
+
+  /**
+   * Why, for the audit log. Required, except in a dry run.
+   *
+   * @generated from field: string note = 2;
+   */
+  note: string;
+
+  /**
+   * Only count its items.
+   *
+   * @generated from field: bool dry_run = 3;
+   */
+  dryRun: boolean;
+};
+
+/**
+ * Describes the message licensehook.v1.DeleteQueueRequest.
+ * Use `create(DeleteQueueRequestSchema)` to create a new message.
+ */
+export const DeleteQueueRequestSchema: GenMessage<DeleteQueueRequest> = /*@__PURE__*/
+  messageDesc(file_licensehook_v1_work, 31);
 
 /**
  * WorkState is where a work item stands.
@@ -1407,6 +1694,36 @@ export const WorkService: GenService<{
     methodKind: "unary";
     input: typeof ResumeQueueRequestSchema;
     output: typeof QueueSchema;
+  },
+  /**
+   * BackfillQueue gives a queue an item for every stored view, imported ones included, with no call to the vendor.
+   *
+   * @generated from rpc licensehook.v1.WorkService.BackfillQueue
+   */
+  backfillQueue: {
+    methodKind: "unary";
+    input: typeof BackfillQueueRequestSchema;
+    output: typeof BulkResultSchema;
+  },
+  /**
+   * BulkReplayEvents makes a new item in a queue for each event that a filter matches, oldest first.
+   *
+   * @generated from rpc licensehook.v1.WorkService.BulkReplayEvents
+   */
+  bulkReplayEvents: {
+    methodKind: "unary";
+    input: typeof BulkReplayEventsRequestSchema;
+    output: typeof BulkResultSchema;
+  },
+  /**
+   * DeleteQueue forgets a queue that is no longer configured, with all its items.
+   *
+   * @generated from rpc licensehook.v1.WorkService.DeleteQueue
+   */
+  deleteQueue: {
+    methodKind: "unary";
+    input: typeof DeleteQueueRequestSchema;
+    output: typeof BulkResultSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_licensehook_v1_work, 0);
