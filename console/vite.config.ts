@@ -29,11 +29,20 @@ export default defineConfig({
     // "use client" in libraries means nothing to an app that runs only in the browser.
     rolldownOptions: { onLog: (level, log, show) => log.code === "MODULE_LEVEL_DIRECTIVE" || show(level, log) },
   },
-  server: { proxy: { "/v1": { target: "http://127.0.0.1:8081" } } },
+  server: { proxy: { "^/(v1|auth)/": { target: "http://127.0.0.1:8081" } } },
   test: {
     projects: [
       { test: { name: "unit", include: ["src/**/*.test.ts"], testTimeout: 60_000 } },
       { test: { name: "e2e", include: ["e2e/*.test.ts"], fileParallelism: false, ...browser } },
+      {
+        test: {
+          name: "deployed",
+          include: ["e2e/*.test.ts"],
+          fileParallelism: false,
+          ...browser,
+          globalSetup: ["e2e/build.ts", "e2e/postgres.ts"],
+        },
+      },
       { test: { name: "screenshots", include: ["e2e/screenshots.ts"], ...browser } },
     ],
   },

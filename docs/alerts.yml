@@ -17,14 +17,14 @@ groups:
           summary: "{{ $labels.instance }} cannot commit, so deliveries get 503."
 
       - alert: LicensehookEventsAtRisk
-        expr: max by (kind) (licensehook_attention{kind=~"signatures_failing|unknown_endpoint|restore_unconfirmed"}) > 0
+        expr: max by (kind) (licensehook_attention{kind=~"signatures_failing|unknown_endpoint|deliveries_refused|delivery_too_large|restore_unconfirmed|push_failing"}) > 0
         for: 15m
         labels: {severity: page}
         annotations:
           summary: "Deliveries are turned away, or all work is held: {{ $labels.kind }}. Run licensehook status."
 
       - alert: LicensehookNeedsAttention
-        expr: max by (kind) (licensehook_attention{kind!~"signatures_failing|unknown_endpoint|restore_unconfirmed|store_failing"}) > 0
+        expr: max by (kind) (licensehook_attention{kind!~"signatures_failing|unknown_endpoint|deliveries_refused|delivery_too_large|restore_unconfirmed|push_failing|store_failing"}) > 0
         for: 15m
         labels: {severity: ticket}
         annotations:

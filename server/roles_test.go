@@ -17,16 +17,18 @@ var placeholder = regexp.MustCompile(`\{(\w+)\}`)
 
 // Written apart from the server's own policy, so that a change to either is noticed.
 var rpcsByRoles = map[string]string{
-	"viewer worker operator admin": "GetLicense GetMapping ListMappings GetOperation ListOperations GetCaller SignOut GetCustomer",
-	"viewer operator admin": `ListEvents GetEvent ListWorkItems GetWorkItem ListQueues ListQuarantine GetQuarantineEntry ListLicenses
-		GetStatus GetStatistics Search GetTimeline SignIn CreateSignInLink`,
-	"worker operator admin": `LeaseWork ExtendWork CompleteWork FailWork HandBackWork PutMapping DeleteMapping Reconcile
+	"viewer support worker operator admin": "GetLicense GetMapping ListMappings GetOperation ListOperations GetCaller SignOut GetCustomer",
+	"viewer support operator admin": `ListEvents GetEvent ListWorkItems GetWorkItem ListQueues ListQuarantine GetQuarantineEntry ListLicenses
+		GetStatus GetStatistics Search GetTimeline GetCustomerTimeline SignIn CreateSignInLink`,
+	"worker operator admin": `LeaseWork ExtendWork CompleteWork FailWork HandBackWork
 		BeginOperation ExtendOperation FinishOperation`,
-	"operator admin": `GetEventBody GetQuarantineBody RetryWorkItem CancelWorkItem BulkRetryWork BulkCancelWork ReplayEvent PauseQueue ResumeQueue
+	"operator admin": `GetEventBody GetQuarantineBody CancelWorkItem BulkRetryWork BulkCancelWork ReplayEvent PauseQueue ResumeQueue
 		ReleaseQuarantine DismissQuarantine BulkReleaseQuarantine BulkDismissQuarantine ResolveOperation RecordOperation
 		EraseEventBody EraseQuarantineBody DetachOperation RetireLicense ImportMappings ReconcileAll EraseLicense ConfirmRestore ListAudit
 		BackfillQueue BulkReplayEvents DeleteQueue ExportCustomer EraseCustomer`,
-	"admin": "CreateToken ListTokens ExpireToken RevokeToken",
+	"support worker operator admin": "PutMapping DeleteMapping Reconcile",
+	"support operator admin":        "RetryWorkItem",
+	"admin":                         "CreateToken ListTokens ExpireToken RevokeToken",
 }
 
 func TestEveryRPCHasARouteAndIsOpenOnlyToItsRoles(t *testing.T) {
@@ -37,7 +39,7 @@ func TestEveryRPCHasARouteAndIsOpenOnlyToItsRoles(t *testing.T) {
 				allowed[name] = roles
 			}
 		}
-		for _, role := range []string{"viewer", "worker", "operator", "admin"} {
+		for _, role := range []string{"viewer", "support", "worker", "operator", "admin"} {
 			caller, _ := r.asNew(role, nil)
 			for name := range rpcs() {
 				if allowed[name] == "" || routes()[name].path == "" {

@@ -60,7 +60,7 @@ func (t *tx) eraseLicense(l *model.License) error {
 	}
 	var saveMapping db.Statement
 	if m != nil {
-		m.Erase()
+		m.Erase(t.now)
 		saveMapping = license.SaveMappings(m)
 	}
 	l.Erase()

@@ -119,9 +119,9 @@ func (in *intake) accept(d *model.Delivery) {
 		}
 	}
 	in.followAccepted(event, in.items[before:])
-	if e := in.entries[model.Key{Source: d.Source, ID: string(d.Hash)}]; e != nil && e.State == model.EntryOpen {
+	if e := in.entries[model.Key{Source: d.Source, ID: string(d.Hash)}]; e != nil && !e.Admitted() {
 		in.counts[e.Counter()]--
-		e.Admit(model.EntryAccepted, d, "", in.now)
+		e.Admit(model.EntryAccepted, d, e.Note, in.now)
 		in.counts[e.Counter()]++
 		in.closedEntries = append(in.closedEntries, e)
 	}

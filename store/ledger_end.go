@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -117,7 +118,7 @@ func (s *Store) RecordOperation(ctx context.Context, by model.Actor, e model.Eff
 		op, effect, err := t.findOperation(e)
 		switch {
 		case err != nil || op.State == model.Succeeded:
-			return op, err
+			return op, cmp.Or(err, by.AlreadySo("this effect is already on record as done"))
 		case effect.Unmapped:
 			return nil, errNotMapped(e.LicenseID)
 		}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -85,7 +86,7 @@ func (s *Store) Retire(ctx context.Context, by model.Actor, key model.Key, note 
 		l, err := t.license(key)
 		switch {
 		case err != nil || l.RetiredAt != 0:
-			return l, err
+			return l, cmp.Or(err, by.AlreadySo("the license is already retired"))
 		case !l.CanRetire():
 			return nil, model.Refuse(model.ErrRefused, "LICENSE_NOT_FAILING",
 				"no fetch of license %q is failing, so its next one would undo this: revoke it at the vendor, or if it is deleted there, reconcile it first", key.ID)

@@ -98,7 +98,7 @@ func TestSearchFindsAnyID(t *testing.T) {
 	each(t, func(w *world) {
 		w.busyShop()
 		search := func(source, text string, emails bool) string {
-			return joined(must(w.Search(ctx, source, text, emails)), func(h store.Hit) string { return h.Kind + ":" + h.Matched })
+			return joined(must(w.Search(ctx, source, text, emails, 0)).Records, func(h *store.Hit) string { return h.Kind + ":" + h.Matched })
 		}
 		for text, want := range map[string]string{
 			"evt_0": "event:event_id quarantine:event_id", "lic_1": "license:license_id quarantine:license_id",

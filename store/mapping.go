@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -41,6 +42,16 @@ type MappingChange struct {
 	Replace bool
 	// LeaveOperations says that the old mapping was a mistake, so what was done for its order line does not count for the license.
 	LeaveOperations bool
+	// Expected, if set, is the mapping's UpdatedAt as the caller saw it.
+	Expected model.Time
+}
+
+// check refuses to overwrite what the caller has not seen. m is nil if there is no mapping.
+func (c MappingChange) check(m *model.Mapping) error {
+	if c.Expected == 0 || m != nil && m.UpdatedAt == c.Expected {
+		return nil
+	}
+	return model.Refuse(model.ErrRefused, "CHANGED_MEANWHILE", "this mapping has been changed, erased or removed since you read it: look at it again")
 }
 
 // PutMapping records whose a license is, and frees the work that waited for that.
@@ -48,13 +59,13 @@ func (s *Store) PutMapping(ctx context.Context, by model.Actor, key model.Key, o
 	return update(ctx, s, func(t *tx) (*model.Mapping, error) {
 		m, err := t.findMapping(key)
 		entry := model.AuditEntry{Action: "mapping.put", Source: key.Source, Target: key.ID, Detail: fmt.Sprintf("order %q, line %q", owner.OrderID, owner.LineID)}
-		switch {
+		switch err = cmp.Or(err, change.check(m)); {
 		case err != nil:
 			return nil, err
 		case m == nil:
 			m = &model.Mapping{Source: key.Source, LicenseID: key.ID}
 		case m.Owner == owner:
-			return m, nil
+			return m, by.AlreadySo("the mapping already says that")
 		case !change.Replace:
 			return nil, m.ErrExists()
 		default:
@@ -144,7 +155,7 @@ func (t *tx) partFrom(by model.Actor, m *model.Mapping, next model.Owner, change
 func (s *Store) DeleteMapping(ctx context.Context, by model.Actor, key model.Key, change MappingChange, note string) error {
 	return s.writer.Do(ctx, func(t *tx) error {
 		m, err := t.mapping(key)
-		if err != nil {
+		if err := cmp.Or(err, change.check(m)); err != nil {
 			return err
 		}
 		if err := t.partFrom(by, m, model.Owner{}, change); err != nil {

@@ -25,7 +25,7 @@ func (w *world) everydayCalls() {
 	for _, source := range []string{"", shop} {
 		must(w.Summarize(ctx, source))
 		must(w.Series(ctx, source, time.Minute, 60))
-		must(w.Search(ctx, source, "lic_1", true))
+		must(w.Search(ctx, source, "lic_1", true, 0))
 		for _, condition := range []model.Condition{model.AnyLicense, model.Unmapped, model.Stale, model.Failing, model.Missing} {
 			must(w.ListLicenses(ctx, source, condition, p))
 		}

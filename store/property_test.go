@@ -220,6 +220,10 @@ func (m *walker) checkPaging(t *rapid.T) {
 
 	kind := pick(t, "", "license.revoked")
 	events := slices.DeleteFunc(everything(m.ListEvents, model.EventFilter{}), func(e *model.Event) bool { return !fits(license, e.LicenseID) || !fits(kind, e.Type) })
+	if license != "" {
+		// One license's events come in the order of their admission, which a release from quarantine makes differ from that of arrival.
+		slices.SortFunc(events, func(a, b *model.Event) int { return cmp.Compare(b.ID, a.ID) })
+	}
 	is(m, "pages of events", mapped(pages(size, func(p store.Page) (store.List[model.Event], error) {
 		return m.ListEvents(ctx, model.EventFilter{Source: shop, LicenseID: license, Type: kind}, p)
 	}), eventID), mapped(events, eventID))

@@ -86,6 +86,7 @@ func (q *session) entry(by model.Actor, id int64) (*model.Entry, error) {
 func auditOfEntry(e *model.Entry, action, note string) model.AuditEntry {
 	return model.AuditEntry{
 		Action: action, Source: e.Source, Target: strconv.FormatInt(e.ID, 10), Detail: strings.TrimSpace(string(e.Reason) + " " + e.EventID), Note: note,
+		TargetName: e.EventID,
 	}
 }
 

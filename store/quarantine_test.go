@@ -66,7 +66,7 @@ func TestAConflictLeavesTheFirstBodyAndFetchesItsLicense(t *testing.T) {
 		w.receive(failing(altered(d), model.StaleTimestamp))
 		e := only(w.entries(model.EntryOpen))
 		is(w, "reason", e.Reason, model.Conflict)
-		refused(w, failure(w.Release(ctx, operator, e.ID, "", passes)), "CONFLICT")
+		refused(w, failure(w.Release(ctx, operator, e.ID, "", "", passes)), "CONFLICT")
 		is(w, "dismissed", must(w.Dismiss(ctx, operator, e.ID, "")).State, model.EntryDismissed)
 		is(w, "work", labels(w.drain()), "evt_1")
 	})
@@ -79,15 +79,15 @@ func TestReleaseChecksAgainAndAdmitsOnce(t *testing.T) {
 		w.receive(failing(d, model.StaleTimestamp))
 		id := only(w.entries(model.EntryOpen)).ID
 		stillWrong := func(string, []byte) *model.Delivery { return failing(d, model.EnvironmentMismatch) }
-		refused(w, failure(w.Release(ctx, operator, id, "", stillWrong)), "STILL_QUARANTINED")
+		refused(w, failure(w.Release(ctx, operator, id, "", "", stillWrong)), "STILL_QUARANTINED")
 		is(w, "new reason", must(w.GetEntry(ctx, operator, id)).Reason, model.EnvironmentMismatch)
 
 		w.receive(failing(altered(d), model.StaleTimestamp))
 		rival := w.entries(model.EntryOpen)[0].ID
 		for range 2 {
-			is(w, "state", must(w.Release(ctx, operator, id, "fixed", passes)).State, model.EntryReleased)
+			is(w, "state", must(w.Release(ctx, operator, id, "", "fixed", passes)).State, model.EntryReleased)
 		}
-		refused(w, failure(w.Release(ctx, operator, rival, "", passes)), "CONFLICT")
+		refused(w, failure(w.Release(ctx, operator, rival, "", "", passes)), "CONFLICT")
 		is(w, "the rival's reason", only(w.entries(model.EntryOpen)).Reason, model.Conflict)
 		is(w, "receipts", must(w.GetEvent(ctx, key("evt_1"))).ReceiptCount, 1)
 		is(w, "work before the fetch", labels(w.lease()), "")

@@ -15,14 +15,20 @@ type Check func(source string, body []byte) *model.Delivery
 var errConflict = model.Refuse(model.ErrRefused, "CONFLICT", "a conflict can never be released, because the first body under its event ID stands: dismiss it instead")
 
 // Release admits an entry's body as a delivery would. If the body still fails
-// a check, the entry takes that reason and the call is refused.
-func (s *Store) Release(ctx context.Context, by model.Actor, id int64, note string, check Check) (*model.Entry, error) {
+// a check, the entry takes that reason and the call is refused. expected, if set, is the state that the caller saw.
+func (s *Store) Release(ctx context.Context, by model.Actor, id int64, expected model.EntryState, note string, check Check) (*model.Entry, error) {
 	// The refusal is reported after the commit, so that the new reason is kept.
 	var refusal error
 	e, err := update(ctx, s, func(t *tx) (*model.Entry, error) {
 		e, err := t.entry(by, id)
 		if err != nil {
 			return nil, err
+		}
+		if e.Admitted() && by.AtConsole {
+			return nil, by.AlreadySo("its body is already in the inbox")
+		}
+		if expected != "" && e.State != expected && !e.Admitted() {
+			return nil, model.Refuse(model.ErrRefused, "CHANGED_MEANWHILE", "this entry has changed since you read it, and is now %s: look at it again", e.State)
 		}
 		action := "quarantine.release"
 		if refusal = t.release(e, note, check); model.IsRefusal(refusal) {
@@ -50,7 +56,7 @@ func (t *tx) release(e *model.Entry, note string, check Check) error {
 		return err
 	}
 	d := check(e.Source, body)
-	d.Endpoint = e.Endpoint
+	d.Endpoint, d.ArrivedAt = e.Endpoint, e.ReceivedAt
 	stored, err := t.findEvent(d.EventKey())
 	if err != nil {
 		return err
@@ -85,7 +91,7 @@ func (s *Store) Dismiss(ctx context.Context, by model.Actor, id int64, note stri
 	return update(ctx, s, func(t *tx) (*model.Entry, error) {
 		e, err := t.entry(by, id)
 		if err != nil || e.State == model.EntryDismissed {
-			return e, err
+			return e, cmp.Or(err, by.AlreadySo("the entry is already dismissed"))
 		}
 		if !e.CanDismiss() {
 			return nil, model.Refuse(model.ErrRefused, "ENTRY_CLOSED", "entry %d is already %s, and its body is in the inbox", id, e.State)
@@ -97,7 +103,7 @@ func (s *Store) Dismiss(ctx context.Context, by model.Actor, id int64, note stri
 	})
 }
 
-// BulkRelease releases the open entries that match, oldest first.
+// BulkRelease releases the open or dismissed entries that match, oldest first.
 func (s *Store) BulkRelease(ctx context.Context, b Bulk, f model.QuarantineFilter, check Check) (BulkResult, error) {
 	return s.bulkEntries(ctx, b, f, "quarantine.bulk_release", func(t *tx, e *model.Entry) error { return t.release(e, b.Note, check) })
 }
@@ -108,7 +114,7 @@ func (s *Store) BulkDismiss(ctx context.Context, b Bulk, f model.QuarantineFilte
 }
 
 func (s *Store) bulkEntries(ctx context.Context, b Bulk, f model.QuarantineFilter, action string, act func(*tx, *model.Entry) error) (BulkResult, error) {
-	f.State = model.EntryOpen
+	f.State = cmp.Or(f.State, model.EntryOpen)
 	q := s.read(ctx)
 	stretches, err := q.matchingEntries(f)
 	if err != nil {

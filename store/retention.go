@@ -33,7 +33,7 @@ func (s *Store) Purge(ctx context.Context, keep time.Duration) (purged Purged, e
 	if err != nil {
 		return purged, err
 	}
-	if err := s.write(ctx, append(trimSeries(now), admin.RemoveExpiredSignIns(now))...); err != nil {
+	if err := s.write(ctx, append(trimSeries(now), admin.RemoveExpiredSignIns(now)...)...); err != nil {
 		return purged, err
 	}
 	return purged, s.clearFiles(ctx, purged != Purged{})

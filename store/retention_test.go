@@ -68,7 +68,7 @@ func TestErasingRemovesThePersonAndKeepsTheGuarantees(t *testing.T) {
 		l := w.license("lic_1")
 		is(w, "view after a fetch", []any{l.Erased, l.Access(), l.VendorState}, []any{true, model.Granted, active})
 		is(w, "mapping", must(w.GetMapping(ctx, key("lic_1"))).Owner, model.Owner{OrderID: "order_lic_1", LineID: "1"})
-		is(w, "search", must(w.Search(ctx, "", "buyer@example.com", true)), nil)
+		is(w, "search", must(w.Search(ctx, "", "buyer@example.com", true, 0)).Records, nil)
 		item, done := w.item(failed.ID), w.begin(byLicense("lic_1"))
 		is(w, "texts", item.LastError+item.Attempts[0].Error+done.Result, "")
 		is(w, "ledger", decision(done), model.Succeeded)

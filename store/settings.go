@@ -143,6 +143,9 @@ func (s *Store) SetPaused(ctx context.Context, by model.Actor, name string, paus
 		if queue == nil {
 			return errNoQueue(name)
 		}
+		if queue.Paused == paused && by.AtConsole {
+			return by.AlreadySo("someone else has just done that")
+		}
 		queue.Paused = paused
 		action := "queue.pause"
 		if !paused {

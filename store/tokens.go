@@ -28,6 +28,7 @@ type NewToken struct {
 func auditOfToken(token *model.Token, action, note string) model.AuditEntry {
 	return model.AuditEntry{
 		Action: action, Source: token.Source, Target: strconv.FormatInt(token.ID, 10), Detail: fmt.Sprintf("%s (%s)", token.Name, token.Role), Note: note,
+		TargetName: token.Name,
 	}
 }
 
@@ -35,6 +36,9 @@ func auditOfToken(token *model.Token, action, note string) model.AuditEntry {
 func (s *Store) CreateToken(ctx context.Context, by model.Actor, n NewToken) (*model.Token, error) {
 	return update(ctx, s, func(t *tx) (*model.Token, error) {
 		if earlier, err := t.oldest(1, admin.AllTokens()); err != nil || n.OnlyFirst && len(earlier) > 0 {
+			return nil, err
+		}
+		if err := t.refuseRepeat(by); err != nil {
 			return nil, err
 		}
 		if n.Keep != nil {
@@ -86,48 +90,15 @@ func (s *Store) changeToken(ctx context.Context, by model.Actor, id int64, actio
 		if err != nil || token == nil {
 			return nil, cmp.Or(err, model.Refuse(model.ErrNotFound, "TOKEN_NOT_FOUND", "there is no token %d", id))
 		}
-		change(token, t.now)
+		before := *token
+		if change(token, t.now); before.RevokedAt != 0 || before.ExpiresAt == token.ExpiresAt && token.RevokedAt == 0 {
+			if err := by.AlreadySo("the token has already stopped working"); err != nil {
+				return nil, err
+			}
+		}
 		if err := t.Run(admin.SaveToken(token)); err != nil {
 			return nil, err
 		}
 		return token, t.audit(by, auditOfToken(token, action, note))
 	})
-}
-
-// SignIn is a secret that stands for a token for a while: a console cookie, or a link's code.
-type SignIn struct {
-	Hash, TokenHash []byte
-	Lifetime        time.Duration
-	// Spends is the hash of the one-time code that this sign-in is exchanged for, if any.
-	Spends []byte
-	// Action names it in the audit log.
-	Action string
-}
-
-// CreateSignIn stores a sign-in. It is refused if the code that it spends is already spent.
-func (s *Store) CreateSignIn(ctx context.Context, by model.Actor, in SignIn) error {
-	return s.writer.Do(ctx, func(t *tx) error {
-		var spend db.Statement
-		if in.Spends != nil {
-			if token, err := admin.SignedInAs(in.Spends, t.now).First(t.Session); err != nil || token == nil {
-				return cmp.Or(err, model.Refuse(model.ErrForbidden, "LINK_USED", "this sign-in link has been used"))
-			}
-			spend = admin.RemoveSignIn(in.Spends)
-		}
-		if err := t.Run(spend, admin.AddSignIn(in.Hash, in.TokenHash, t.now.Add(in.Lifetime))); err != nil {
-			return err
-		}
-		return t.audit(by, model.AuditEntry{Action: in.Action, Source: by.Source})
-	})
-}
-
-// FindSignIn returns the hash of the token that an unexpired sign-in stands for, or nil.
-func (s *Store) FindSignIn(ctx context.Context, hash []byte) ([]byte, error) {
-	q := s.read(ctx)
-	return admin.SignedInAs(hash, q.now).First(q.Session)
-}
-
-// DeleteSignIn ends a sign-in.
-func (s *Store) DeleteSignIn(ctx context.Context, hash []byte) error {
-	return s.write(ctx, admin.RemoveSignIn(hash))
 }

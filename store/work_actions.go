@@ -142,6 +142,9 @@ func (s *Store) ActOnItems(ctx context.Context, b Bulk, action Action, f model.W
 // Replay makes a new item for a stored event in one queue.
 func (s *Store) Replay(ctx context.Context, by model.Actor, key model.Key, queue, note string) (*model.Item, error) {
 	return update(ctx, s, func(t *tx) (*model.Item, error) {
+		if err := t.refuseRepeat(by); err != nil {
+			return nil, err
+		}
 		if t.storedQueue(queue) == nil {
 			return nil, errNoQueue(queue)
 		}

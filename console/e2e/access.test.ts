@@ -15,7 +15,10 @@ test("signing in keeps the address, and leaves only a cookie that scripts cannot
   expect(await user.violations()).toEqual([]);
 
   const withToken: string[] = [];
-  page.on("request", (request) => request.headers().authorization && withToken.push(new URL(request.url()).pathname));
+  page.on(
+    "request",
+    (request) => request.headers()["licensehook-token"] && withToken.push(new URL(request.url()).pathname),
+  );
   await user.enterToken(adminToken);
   await user.isAt("Work");
   await page.reload();

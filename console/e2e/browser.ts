@@ -86,7 +86,12 @@ export const test = base.extend<{ browser: Browser; system: System; user: User }
     async ({}, provide) => {
       const browser = await chromium.launch({
         executablePath: findChromium(),
-        args: ["--disable-gpu", "--disable-quic"],
+        args: [
+          "--disable-gpu",
+          "--disable-quic",
+          "--host-resolver-rules=MAP console.test 127.0.0.1",
+          "--no-proxy-server",
+        ],
       });
       await provide(browser);
       await browser.close();
@@ -108,6 +113,7 @@ export const test = base.extend<{ browser: Browser; system: System; user: User }
     const context = await browser.newContext({
       viewport: { width: 1360, height: 860 },
       timezoneId: "Europe/Berlin",
+      ignoreHTTPSErrors: true,
       reducedMotion: "reduce",
     });
     context.setDefaultTimeout(patience.timeout);

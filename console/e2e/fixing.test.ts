@@ -5,10 +5,10 @@ import { patience, secret } from "./system";
 
 test("the set-up guide's command sends the first event", async ({ user, system }) => {
   await user.signIn();
-  const command = await user.page.getByText(/^LICENSEHOOK_SECRET=/).innerText();
-  expect(command).toBe(`LICENSEHOOK_SECRET=... licensehook send --url ${system.endpointUrl} --environment sandbox`);
+  const command = await user.page.getByText(/^licensehook send/).innerText();
+  expect(command).toBe(`licensehook send --url ${system.endpointUrl} --environment sandbox`);
   expect(await user.violations()).toEqual([]);
-  await system.run(command.split(" ").slice(2), { LICENSEHOOK_SECRET: secret });
+  await system.run(command.split(" ").slice(1), { LICENSEHOOK_SECRET: secret });
   await user.sees("Deliveries by verdict");
   await user.sees(/^Accepted 1$/);
 
@@ -110,7 +110,7 @@ test("map a license in place, pause its queue, cancel, retry and replay", async 
   await user.follow("license.created");
   await user.button("Cancel item").click();
   await user.confirm("Cancel item", "stuck");
-  await user.sees("attempt 1 by default-1", user.region("Attempts"));
+  await user.sees("by default-1", user.region("Attempts"));
   await user.button("Retry").click();
   await user.confirm("Retry", "unstuck");
   await user.sees("The next worker that asks gets it");

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { expect } from "vitest";
 import type { User } from "./browser";
 import { beginEmail, createToken, event, finish, killWork, lease, sell, tokensOf } from "./shop";
+import { freeAddress } from "./ports";
 import { patience, type System } from "./system";
 
 export const madeUpId = (prefix: string, n: number) =>
@@ -14,7 +15,12 @@ export const queues = {
 
 /** Fills a server with a bad day's records, and gives the address of every screen by name. */
 export async function stageScene(system: System) {
-  await system.serve({ queues, public_url: "https://hooks.example.com" });
+  // Nothing listens there.
+  const crm = {
+    events: ["license.suspended"],
+    push: { url: `http://${await freeAddress()}`, secret: `whsec_${"A".repeat(44)}` },
+  };
+  await system.serve({ queues: { ...queues, crm }, public_url: "https://hooks.example.com" });
   const license = (n: number) => madeUpId("lic", n);
   const events: string[] = [];
   for (let n = 0; n < 12; n++) {
@@ -79,6 +85,7 @@ export async function stageScene(system: System) {
     operation: `/operations/${uncertain.operation.id}`,
     licenses: "/licenses",
     license: `/licenses/${license(0)}`,
+    customer: "/customers/customer-of-SO-20410",
     mappings: "/mappings",
     tokens: "/tokens",
     audit: "/audit",

@@ -56,7 +56,7 @@ test("live refresh can be paused, and survives the server going away", async ({ 
   await user.button("Paused. Resume live refresh").click();
   await user.sees("evt_2");
 
-  user.allowed.push(/net::ERR_/);
+  user.allowed.push(/net::ERR_/, /status of 502/);
   await system.stopServer();
   await page.clock.runFor(5000);
   await user.sees("What you see may be out of date.");
@@ -87,7 +87,7 @@ test("filters live in the address, with times in UTC", async ({ user, system }) 
     until: "2020-01-02T02:04:00.000Z",
   });
   await page.reload();
-  expect(await page.getByLabel("Before").inputValue()).toBe("2020-01-02T03:04");
+  expect(await page.getByLabel("Before").inputValue()).toBe("2020-01-02 03:04");
   await user.follow("Clear filters");
   await shown().toEqual(["evt_ping", eventId]);
 });
@@ -105,6 +105,11 @@ test("with several sources, one ID leads to each source's own record", async ({ 
   await user.button("Show body").click();
   await user.sees('"from": "eu"');
   expect(user.page.url()).toBe(`${system.url}/inbox/evt_1?source=eu`);
+
+  await system.deliver({ ...event("evt_2"), endpoint: "eu" });
+  await user.goTo("/inbox/evt_2");
+  await user.button("Show body").waitFor();
+  expect(user.page.url()).toBe(`${system.url}/inbox/evt_2?source=eu`);
 });
 
 test("the keyboard alone reaches a record and acts on it, and the theme is remembered", async ({ user, system }) => {

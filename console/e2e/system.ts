@@ -1,35 +1,20 @@
 import { execFile, spawn, type ChildProcess } from "node:child_process";
-import { createHmac, randomInt } from "node:crypto";
+import { createHmac } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { inject, vi } from "vitest";
+import { startNginx } from "./nginx";
+import { freeAddress } from "./ports";
+import { createDatabase } from "./postgres";
 
 export const secret = "made-up-signing-secret";
 export const adminToken = "made-up-admin-token";
 const apiKey = "lmp_made_up";
 
 export const patience = { timeout: 30_000, interval: 50 };
-
-const taken = new Set<number>();
-
-/** Ports this low are never given to an outgoing connection, so one that is free now stays free. */
-async function freeAddress(): Promise<string> {
-  const port = randomInt(20_000, 30_000);
-  if (taken.has(port)) return freeAddress();
-  taken.add(port);
-  const server = createServer().listen(port, "127.0.0.1");
-  try {
-    await once(server, "listening");
-  } catch {
-    return freeAddress();
-  }
-  await once(server.close(), "close");
-  return `127.0.0.1:${port}`;
-}
 
 // The developer's own settings, such as a real API key, must not reach these processes.
 const cleanEnv = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("LICENSEHOOK_")));
@@ -59,11 +44,16 @@ export async function startSystem() {
     await freeAddress(),
     await freeAddress(),
   ];
-  const [url, vendorUrl, endpointUrl] = [
+  const [directUrl, vendorUrl, endpointUrl] = [
     `http://${consoleAddress}`,
     `http://${vendorAddress}`,
     `http://${ingress}/webhooks/default`,
   ];
+  // The second run of the tests is as a company would deploy it.
+  const postgres = inject("postgres");
+  const database = postgres ? createDatabase(postgres) : "licensehook.db";
+  const proxy = postgres ? await startNginx(directUrl, { tls: true }) : undefined;
+  const url = proxy?.url ?? directUrl;
   const running = new Map<string, ChildProcess>();
   let log = "";
 
@@ -88,6 +78,9 @@ export async function startSystem() {
   async function serve(changes: object = {}) {
     await kill("serve");
     const config = {
+      database,
+      mark_directory: folder,
+      console_url: url,
       ingress_addr: ingress,
       console_addr: consoleAddress,
       grpc_addr: grpc,
@@ -97,7 +90,7 @@ export async function startSystem() {
       ...changes,
     };
     writeFileSync(join(folder, "licensehook.yaml"), JSON.stringify(config), { mode: 0o600 });
-    await launch("serve", ["--config", "licensehook.yaml"], [`http://${ingress}/readyz`, url]);
+    await launch("serve", ["--config", "licensehook.yaml"], [`http://${ingress}/readyz`, directUrl]);
   }
 
   const flags = [
@@ -116,6 +109,8 @@ export async function startSystem() {
 
   return {
     url,
+    directUrl,
+    database,
     endpointUrl,
     source,
     serve,
@@ -127,7 +122,7 @@ export async function startSystem() {
 
     /** Calls the REST API as the admin. */
     api: <T = object>(method: string, path: string, body?: object) =>
-      json<T>(`${url}/v1${path}`, method, body, { Authorization: `Bearer ${adminToken}` }),
+      json<T>(`${directUrl}/v1${path}`, method, body, { Authorization: `Bearer ${adminToken}` }),
 
     /** Calls the simulator's control API. */
     vendor: <T = object>(method: string, path: string, body?: object) =>
@@ -156,6 +151,7 @@ export async function startSystem() {
 
     async stop() {
       await Promise.all([...running.keys()].map(kill));
+      await proxy?.stop();
       rmSync(folder, { recursive: true });
     },
   };

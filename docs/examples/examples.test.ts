@@ -94,7 +94,7 @@ test("a purchase, a transfer and a refund reach each example's table", async (t)
   const tables = [example("receiver"), example("worker")];
   await eventually(async () => assert.ok((await fetch(`http://127.0.0.1:${ingress}/readyz`)).ok));
 
-  await eventually(() => control("/licenses", { id: "lic_1" }));
+  await eventually(() => control("/licenses", { license_id: "lic_1" }));
   await allShow([...tables, example("checkout", "lic_1", "order-1", "ann")], "ann", 1);
   await allShow([...tables, example("checkout", "lic_1", "order-1", "bob", "transfer")], "bob", 1);
   await control("/licenses/lic_1/revoke");

@@ -39,7 +39,7 @@ func describe(swaggerPath, openAPIPath string) error {
 		for i := range file.Messages().Len() {
 			// A name that another package has too, such as Status, gets a longer prefix.
 			message := file.Messages().Get(i)
-			if schema := cmp.Or(swagger.Definitions["v1"+string(message.Name())], swagger.Definitions["licensehookv1"+string(message.Name())]); schema != nil {
+			if schema := cmp.Or(swagger.Definitions["v1"+string(message.Name())], swagger.Definitions["licensehookV1"+string(message.Name())]); schema != nil {
 				markNulls(message.Fields(), schema.Value)
 			}
 		}

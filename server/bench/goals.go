@@ -14,6 +14,9 @@ var (
 	goalDoneStored   = &goal{"Delivery to done with 5 million events stored and the console polling", "60% of the empty rate", "90%"}
 	goalDoneLimited  = &goal{"3,000 events on 300 licenses at 5 calls a second", "5x a fetch per event", "10x"}
 	goalOvertake     = &goal{"A purchase and a revocation behind 10,000 renewals", "2 s", "1 s"}
+	goalPush         = &goal{"Pushes a second, from delivery to done", "3,000", "3,000"}
+	goalCustomer     = &goal{"p99 of GetCustomer with a million licenses; idle, and during a burst", "2 and 10 ms", "1 and 5 ms"}
+	goalBackfill     = &goal{"Backfill of a million licenses", "linear (within 1.5x)", "within 1.1x"}
 	goalIntake       = &goal{"Deliveries a second on SQLite, 64 senders, 600 bytes", "2x JetStream", "3x"}
 	goalP99          = &goal{"Their p99 latency", "no worse than JetStream", "half"}
 	goalOne          = &goal{"One sender", "0.7x JetStream", "1x"}
@@ -27,7 +30,7 @@ var (
 	goalMemory       = &goal{"Resident memory: idle, under load, with 3,000 waiting workers", "50, 200 and 300 MiB", "35, 120 and 150"}
 
 	goals = []*goal{
-		goalDone, goalDoneApart, goalDonePostgres, goalDoneStored, goalDoneLimited, goalOvertake,
+		goalDone, goalDoneApart, goalDonePostgres, goalDoneStored, goalDoneLimited, goalOvertake, goalPush, goalCustomer, goalBackfill,
 		goalIntake, goalP99, goalOne, goalPostgres, goalLanes, goalWork, goalWake, goalStored, goalReads, goalBacklog, goalMemory,
 	}
 )

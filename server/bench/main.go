@@ -33,6 +33,8 @@ var scenarios = []scenario{
 	{"done-postgres", "the same on PostgreSQL against River, near and 1 ms away", donePostgres},
 	{"done-limited", "the same at the default rate of fetches", doneAtTheVendorsRate},
 	{"overtake", "a purchase and a revocation behind a burst of renewals", overtake},
+	{"push", "from delivery to done through an HTTP handler", pushes},
+	{"customers", "the check by customer and a backfill, at a tenth of -backlog licenses and at -backlog", customers},
 	{"intake", "many senders: SQLite against JetStream, River and the ceiling", intake},
 	{"one", "one sender, against the same", oneSender},
 	{"postgres", "many senders and one: PostgreSQL against River", intakePostgres},
@@ -81,7 +83,7 @@ func parse(args []string) (options, error) {
 	flags.IntVar(&o.licenses, "licenses", 50_000, "licenses that events are spread over")
 	flags.IntVar(&o.small, "small", 500_000, "events in the small database")
 	flags.IntVar(&o.large, "large", 5_000_000, "events in the large database")
-	flags.IntVar(&o.backlog, "backlog", 1_000_000, "items waiting, and items paused")
+	flags.IntVar(&o.backlog, "backlog", 1_000_000, "items waiting, items paused, and licenses to check by customer")
 	flags.IntVar(&o.items, "items", 50_000, "items leased and completed in a round")
 	flags.IntVar(&o.events, "events", 30_000, "events taken from delivery to done in a round")
 	flags.IntVar(&o.samples, "samples", 200, "calls behind each latency")

@@ -18,6 +18,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	root.AddCommand(
 		serveCommand(),
+		healthCommand(),
 		backupCommand(),
 		migrateCommand(),
 		compactCommand(),

@@ -35,7 +35,7 @@ func (f *serverFlags) register(cmd *cobra.Command) {
 // registerWithTimeout is for commands that end by themselves.
 func (f *serverFlags) registerWithTimeout(cmd *cobra.Command, timeout time.Duration) {
 	f.register(cmd)
-	cmd.Flags().DurationVar(&f.timeout, "timeout", timeout, "how long each call to the server may take")
+	spanFlag(cmd.Flags(), &f.timeout, "timeout", timeout, "how long each call to the server may take")
 }
 
 func (f *serverFlags) dial() (*client.Client, error) {

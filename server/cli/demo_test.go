@@ -32,7 +32,7 @@ func TestDemoOnceChecksEveryOutcome(t *testing.T) {
 	isolateDemo(t)
 	var out, complaints strings.Builder
 	status := cli.Run(t.Context(), []string{"demo", "--once"}, nil, &out, &complaints)
-	if status != 0 || complaints.Len() > 0 || !strings.Contains(out.String(), "All 9 outcomes hold") {
+	if status != 0 || complaints.Len() > 0 || !strings.Contains(out.String(), "All 10 outcomes hold") {
 		t.Fatalf("status %d:\n%s%s", status, &out, &complaints)
 	}
 }

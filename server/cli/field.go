@@ -10,9 +10,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/licensehook/licensehook/server/internal/config"
 )
 
 // fieldFlag is a flag that sets one field of a request.
@@ -143,14 +146,27 @@ func (v *fieldValue) parseEnum(text string) (protoreflect.Value, error) {
 
 // parseSpan is time.ParseDuration with days.
 func parseSpan(text string) (time.Duration, error) {
-	if digits, ok := strings.CutSuffix(text, "d"); ok {
-		if days, err := strconv.ParseUint(digits, 10, 16); err == nil {
-			return time.Duration(days) * 24 * time.Hour, nil
-		}
-	} else if d, err := time.ParseDuration(text); err == nil && d >= 0 {
+	if d, err := config.ParseDuration(text); err == nil && d >= 0 {
 		return d, nil
 	}
 	return 0, errors.New("it must be a duration such as 90s, 12h or 30d")
+}
+
+// spanValue is a flag that takes such a duration.
+type spanValue time.Duration
+
+func spanFlag(flags *pflag.FlagSet, to *time.Duration, name string, byDefault time.Duration, usage string) {
+	*to = byDefault
+	flags.Var((*spanValue)(to), name, usage)
+}
+
+func (v *spanValue) String() string { return time.Duration(*v).String() }
+func (v *spanValue) Type() string   { return "duration" }
+
+func (v *spanValue) Set(text string) error {
+	d, err := parseSpan(text)
+	*v = spanValue(d)
+	return err
 }
 
 func parseMoment(text string) (time.Time, error) {

@@ -13,7 +13,7 @@ var helpGroups = []struct {
 	title    string
 	commands []string
 }{
-	{"Run:", []string{"serve", "worker"}},
+	{"Run:", []string{"serve", "health", "worker"}},
 	{"Try and check:", []string{"demo", "simulate", "send", "doctor"}},
 	{"Look and act:", []string{"status", "search", "console", "events", "work", "queues", "quarantine", "operations", "customers", "licenses", "mappings"}},
 	{"Administer:", []string{"tokens", "audit", "backup", "restore", "migrate", "compact", "sources"}},

@@ -26,6 +26,7 @@ func importCommand() *cobra.Command {
 		Long: `Import existing orders from a CSV file, or from standard input if FILE is -.
 
 Its header names license_id, and any of order_id, line_id, customer_id and note.
+For other headings, use --column.
 Commas, semicolons or tabs may separate the cells; other columns, empty rows and
 a title above the header are passed over.
 
@@ -47,6 +48,8 @@ next event of an old license makes a worker send its purchase email again.`,
 		optional("replace", "replace", "change existing mappings that differ"),
 		optionalNote, whichSource,
 	})
+	columns := mappingcsv.Chosen{}
+	cmd.Flags().Func("column", "read a column from another heading, as `order_id=Name`; may be repeated", columns.Choose)
 	return withSession(cmd, usualTimeout, func(s *session, args []string) error {
 		for _, effect := range request.DoneEffects {
 			// Taken as one name, a list would leave every effect in it undone.
@@ -59,7 +62,7 @@ next event of an old license makes a worker send its purchase email again.`,
 			return exitError{exitUsage, err}
 		}
 		defer file.Close()
-		return (&mappingImport{session: s, request: &request, file: file, seen: map[rowHash]firstRow{}}).run()
+		return (&mappingImport{session: s, request: &request, file: file, columns: columns, seen: map[rowHash]firstRow{}}).run()
 	})
 }
 

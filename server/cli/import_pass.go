@@ -22,6 +22,7 @@ const (
 // mappingImport reads a file twice: to check it, then to write it. It holds one
 // batch of rows, and two short hashes for each license.
 type mappingImport struct {
+	columns mappingcsv.Chosen
 	*session
 	request *pb.ImportMappingsRequest
 	file    io.ReadSeeker
@@ -52,7 +53,7 @@ func (im *mappingImport) pass(checking bool) (*importTally, error) {
 	if _, err := im.file.Seek(0, io.SeekStart); err != nil {
 		return tally, err
 	}
-	rows, err := mappingcsv.NewReader(im.file)
+	rows, err := mappingcsv.NewReader(im.file, im.columns)
 	if err != nil {
 		return tally, exitError{exitUsage, err}
 	}

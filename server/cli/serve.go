@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +25,9 @@ func serveCommand() *cobra.Command {
 
 LICENSEHOOK_SECRET and LICENSEHOOK_ENVIRONMENT are enough to start. Work about
 licenses also needs LICENSEHOOK_API_KEY. A YAML file adds several sources,
-endpoints and queues, and every limit. SIGHUP reads the file and the secret
-files again; SIGTERM answers the requests under way and stops.`,
+endpoints and queues, and every limit. A change to the file or to a secret's file
+applies within seconds, or at once on SIGHUP. SIGTERM answers the requests under
+way and stops.`,
 		Example: `  LICENSEHOOK_SECRET_FILE=secret.txt LICENSEHOOK_API_KEY_FILE=key.txt LICENSEHOOK_ENVIRONMENT=live licensehook serve
   licensehook serve --config licensehook.yaml`,
 		Args: cobra.NoArgs,
@@ -43,7 +45,7 @@ func serve(cmd *cobra.Command, path string) error {
 	// Go would end the process at the next log line once the reader of standard error has gone.
 	signal.Ignore(syscall.SIGPIPE)
 
-	cfg, err := loadToServe(path)
+	cfg, err := loadToServe(config.Load, path)
 	if err != nil {
 		return exitError{exitUsage, err}
 	}
@@ -55,16 +57,20 @@ func serve(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	for {
+	files := watch{applied: reading{config: cfg.Clone()}}
+	reload := func(next reading) {
+		files.applied = next
+		if s.ReloadFrom(cmd.Context(), next.result) == nil {
+			level.Set(next.config.LogLevel)
+		}
+	}
+	for look := time.Tick(watchInterval); ; {
 		select {
 		case <-hangUp:
-			var next *config.Config
-			load := func() (_ *config.Config, err error) {
-				next, err = loadToServe(path)
-				return next, err
-			}
-			if s.ReloadFrom(cmd.Context(), load) == nil {
-				level.Set(next.LogLevel)
+			reload(readingOf(loadToServe(config.Load, path)))
+		case <-look:
+			if now := readingOf(loadToServe(config.LoadAgain, path)); files.settlesOn(now) {
+				reload(now)
 			}
 		case err := <-s.Failed():
 			return errors.Join(err, s.Close())
@@ -93,8 +99,8 @@ func tuneCollector(cfg *config.Config) {
 }
 
 // loadToServe adds the one default that depends on who runs the server.
-func loadToServe(path string) (*config.Config, error) {
-	cfg, err := config.Load(path, os.Environ())
+func loadToServe(load func(string, []string) (*config.Config, error), path string) (*config.Config, error) {
+	cfg, err := load(path, os.Environ())
 	if err == nil && cfg.MarkDirectory == "" {
 		cfg.MarkDirectory = config.DefaultMarkDirectory()
 	}

@@ -65,7 +65,7 @@ authentication: keep it on loopback or a private network.`,
 	flags.Float64Var(&sw.Reorder, "reorder", 0, "chance that a webhook is held back while later ones pass")
 	flags.Float64Var(&sw.LostReplies, "lost-replies", 0, "chance that the receiver's reply is lost")
 	flags.Float64Var(&sw.LostWebhooks, "lost-webhooks", 0, "chance that a webhook is never sent")
-	flags.DurationVar(&sw.Lag, "lag", 0, "how long the license API shows the old state after a change")
+	spanFlag(flags, &sw.Lag, "lag", 0, "how long the license API shows the old state after a change")
 	flags.Float64Var(&sw.RateLimit, "rate-limit", 0, "license API calls a second before it answers 429 (default: no limit)")
 	return cmd
 }

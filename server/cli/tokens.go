@@ -14,7 +14,7 @@ func tokensCommand(more ...*cobra.Command) *cobra.Command {
 			long: "Make a token. Its secret is shown this once, alone on standard output.\nThe audit log and each attempt show its name.",
 			examples: []string{
 				"licensehook tokens create shop --role worker --queue default",
-				"(umask 077; licensehook tokens create support --role viewer --lifetime 90d > support.token)",
+				"(umask 077; licensehook tokens create support --role support --lifetime 90d > support.token)",
 			},
 			arg: "name", flags: []fieldFlag{
 				mandatory("role", "role", "what it may do"),

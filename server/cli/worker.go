@@ -62,6 +62,9 @@ func workerCommand() *cobra.Command {
 			"licensehook worker --queue renewals --effect receipt --reference data.invoice_id -- ./receipt.py"),
 		Args: func(_ *cobra.Command, args []string) error { return w.check(args) },
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := actAsInit(); err != nil {
+				return err
+			}
 			c, err := server.dial()
 			if err != nil {
 				return err
@@ -89,14 +92,14 @@ func workerCommand() *cobra.Command {
 	flags.SetInterspersed(false)
 	flags.StringVar(&worker.Queue, "queue", "", "the queue to work on (required)")
 	flags.IntVar(&worker.Concurrency, "concurrency", 4, "how many commands run at once")
-	flags.DurationVar(&w.program.timeout, "timeout", 5*time.Minute, "kill a command that runs longer; 0 for no limit")
+	spanFlag(flags, &w.program.timeout, "timeout", 5*time.Minute, "kill a command that runs longer; 0 for no limit")
 	flags.StringVar(&w.rules.Access, "access", "", "run only for items that are granted or denied, and complete the rest; or any (default: any, but granted with --effect)")
 	flags.StringVar(&w.rules.Effect, "effect", "", "run under the ledger, as the effect with this `name`")
 	flags.BoolVar(&w.rules.Once, "once", false, "the effect happens once for each license")
 	flags.StringVar(&w.rules.Reference, "reference", "", "the effect happens once for each value at this `path` in the body")
 	flags.BoolVar(&w.rules.Idempotent, "idempotent", false, "repeating the effect is harmless")
-	flags.DurationVar(&worker.LeaseDuration, "lease", time.Minute, "how long the items of a crashed worker stay away from others")
-	flags.DurationVar(&worker.DrainTimeout, "drain", 20*time.Second, "how long running commands get at shutdown")
+	spanFlag(flags, &worker.LeaseDuration, "lease", time.Minute, "how long the items of a crashed worker stay away from others")
+	spanFlag(flags, &worker.DrainTimeout, "drain", 20*time.Second, "how long running commands get at shutdown")
 	flags.StringVar(&worker.Name, "name", "", "the worker's name, kept with each attempt (default: host and process ID)")
 	flags.StringVar(&worker.Source, "source", "", "only this source")
 	server.register(cmd)
@@ -106,11 +109,8 @@ func workerCommand() *cobra.Command {
 }
 
 func (w *commandWorker) check(argv []string) error {
-	switch {
-	case len(argv) == 0:
+	if len(argv) == 0 {
 		return errors.New("missing the command to run: give it after --")
-	case w.program.timeout < 0:
-		return errors.New("--timeout must not be negative")
 	}
 	// A mistyped name would otherwise cost every item an attempt.
 	_, err := exec.LookPath(argv[0])

@@ -43,6 +43,9 @@ type AuditEntry struct {
 	Target  string `db:"target"`
 	Detail  string `db:"detail"`
 	Note    string `db:"note"`
+	// TargetName is what people call a target that is a number: a token's name, or a quarantine entry's event ID.
+	TargetName string `db:"target_name"`
+	RequestKey string `db:"request_key"`
 }
 
 // AuditFilter picks audit entries. An empty field matches any.
@@ -64,6 +67,14 @@ type Token struct {
 
 // Queues are the only queues that the token may use, or none for all.
 func (t *Token) Queues() []string { return strings.Fields(t.QueueNames) }
+
+// Identity is a person as their single sign-on provider describes them.
+type Identity struct {
+	// Name is what the audit log calls them.
+	Name string `db:"name"`
+	// Memberships are those of their groups and addresses that the configuration names, with line breaks between them.
+	Memberships string `db:"memberships"`
+}
 
 // Job is background work that one replica at a time runs.
 type Job struct {

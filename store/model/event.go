@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"time"
 )
 
@@ -22,6 +23,8 @@ type Delivery struct {
 	Detail string
 	// ClockOffset is in seconds.
 	ClockOffset int64
+	// ArrivedAt is when a body first came that is now released from quarantine, and otherwise 0.
+	ArrivedAt Time
 }
 
 // Verdict is what became of a delivery.
@@ -93,7 +96,7 @@ type Event struct {
 func NewEvent(id int64, d *Delivery, now Time) *Event {
 	return &Event{
 		ID: id, Source: d.Source, EventID: d.EventID, Type: d.Type, LicenseID: d.LicenseID,
-		Endpoint: d.Endpoint, ReceivedAt: now, ReceiptCount: 1, Size: int64(len(d.Body)), Hash: d.Hash,
+		Endpoint: d.Endpoint, ReceivedAt: cmp.Or(d.ArrivedAt, now), ReceiptCount: 1, Size: int64(len(d.Body)), Hash: d.Hash,
 	}
 }
 

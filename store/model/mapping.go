@@ -41,8 +41,8 @@ func (m *Mapping) ErrExists() error {
 }
 
 // Erase removes what is personal. A mapping must say something, so one without an order gets a note.
-func (m *Mapping) Erase() {
-	m.CustomerID, m.Note = "", ""
+func (m *Mapping) Erase(now Time) {
+	m.CustomerID, m.Note, m.UpdatedAt = "", "", now
 	if m.OrderID == "" {
 		m.Note = "erased"
 	}

@@ -40,6 +40,18 @@ type Actor struct {
 	// Source and Queues, if set, are all that the actor may see.
 	Source string
 	Queues []string
+	// AtConsole is set for a person, who has to be told when an action changes nothing. A program may repeat its calls.
+	AtConsole bool
+	// RequestKey is the same when an action is sent again because its reply was lost, or "".
+	RequestKey string
+}
+
+// AlreadySo is the answer to an action that has nothing to change: a refusal at the console, and otherwise nil.
+func (a Actor) AlreadySo(what string) error {
+	if !a.AtConsole {
+		return nil
+	}
+	return Refuse(ErrRefused, "ALREADY_SO", "%s, so nothing was changed and no note was kept", what)
 }
 
 // Sees reports whether the actor may see a source's records.

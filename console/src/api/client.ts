@@ -21,6 +21,9 @@ export class ApiError extends Error {
 
 export const hasStatus = (error: unknown, status: number) => error instanceof ApiError && error.status === status;
 
+export const hasReason = (error: unknown, ...reasons: string[]) =>
+  error instanceof ApiError && reasons.includes(error.reason ?? "");
+
 /** Lays a request out as the gateway reads it: path fields in the path, the rest in the query or the body. */
 export function encode<R extends Rpc>(rpc: R, input: Input<R>): { url: string; body?: string } {
   const { method, verb, path } = routes[rpc];
@@ -38,8 +41,26 @@ export function encode<R extends Rpc>(rpc: R, input: Input<R>): { url: string; b
   return { url: query ? `${url}?${query}` : url };
 }
 
-/** Hears of each call that found the sign-in gone. */
-export const signedOut = new EventTarget();
+/** Who this tab shows as signed in, and what to do when a call finds the sign-in gone, or someone else's. */
+export const tab = { caller: "", onSignedOut() {}, onCallerChanged() {} };
+
+/** The keys of actions that have had no answer. One that is sent again keeps its key, so it is not done twice. */
+const unanswered = new Map<string, string>();
+
+const harmlessTwice: Rpc[] = ["exportCustomer", "reconcile", "backfillQueue", "eraseCustomer", "eraseLicense"];
+
+function keyOf(action: string) {
+  // crypto.randomUUID is missing over plain HTTP.
+  const key = unanswered.get(action) ?? crypto.getRandomValues(new BigUint64Array(2)).join("-");
+  unanswered.set(action, key);
+  return key;
+}
+
+/** The server's field names, as the forms label them. */
+const inPlainWords = (message: string) =>
+  message
+    .replace(/^(?:filter\.)?([a-z_]+): /, (_, field: string) => `${field} `)
+    .replace(/"[^"]*"|\b(order|line|customer|license|event)_id\b/g, (all, noun?: string) => noun ?? all);
 
 const readTimeout = 30_000;
 
@@ -49,7 +70,11 @@ export async function call<R extends Rpc>(rpc: R, input: Input<R>, bearer?: stri
   const { url, body } = encode(rpc, input);
   const headers = new Headers();
   if (body) headers.set("Content-Type", "application/json");
-  if (bearer) headers.set("Authorization", `Bearer ${bearer}`);
+  // Authorization may belong to a proxy that asks for a password of its own.
+  if (bearer) headers.set("Licensehook-Token", bearer);
+  else if (rpc !== "getCaller") headers.set("Licensehook-Caller", encodeURIComponent(tab.caller));
+  const action = `${verb} ${url} ${body}`;
+  if (verb !== "GET" && !harmlessTwice.includes(rpc)) headers.set("Licensehook-Request", keyOf(action));
   // An action gets all the time it needs: giving up on it would not undo it.
   const signal = verb === "GET" ? AbortSignal.timeout(readTimeout) : undefined;
 
@@ -57,13 +82,17 @@ export async function call<R extends Rpc>(rpc: R, input: Input<R>, bearer?: stri
     throw new ApiError(0, "licensehook does not answer. Check that it is running and that you can reach it.");
   });
   const json = (await response.json().catch(() => null)) as JsonValue;
+  if (json && response.status < 500) unanswered.delete(action);
   if (response.ok && json) return fromJson(method.output, json, { ignoreUnknownFields: true }) as Output<R>;
 
-  if (response.status === 401 && !bearer) signedOut.dispatchEvent(new Event("signedout"));
-  const { message, details } = (json ?? {}) as { message?: string; details?: { reason?: string }[] };
+  const { message = "", details } = (json ?? {}) as { message?: string; details?: { reason?: string }[] };
+  const reason = details?.[0]?.reason;
+  if (response.status === 401 && reason && !bearer) tab.onSignedOut();
+  if (reason === "CALLER_CHANGED") tab.onCallerChanged();
   throw new ApiError(
     response.status,
-    message || `The answer (HTTP ${response.status}) did not come from licensehook.`,
-    details?.[0]?.reason,
+    (reason === "INVALID_FIELD" ? inPlainWords(message) : message) ||
+      `The answer (HTTP ${response.status}) did not come from licensehook.`,
+    reason,
   );
 }

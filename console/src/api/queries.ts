@@ -24,13 +24,15 @@ type Read = Exclude<Extract<Rpc, `get${string}` | `list${string}` | "search">, `
 export function useApi<R extends Read>(
   rpc: R,
   input: Input<R>,
-  { enabled = true, poll = true } = {},
+  { enabled = true, poll = true, keep = true } = {},
 ): UseQueryResult<Output<R>> {
   const refresh = live.use() && poll;
   return useQuery({
     queryKey: [enabled ? encode(rpc, input).url : rpc],
     queryFn: () => call(rpc, input),
     enabled,
+    // An answer that leads somewhere by itself must never be an old one.
+    ...(!keep && { gcTime: 0, staleTime: 0 }),
     // Asking again does not change a refusal.
     refetchInterval: ({ state }) => refresh && !refused(state.error) && refreshEvery,
     refetchOnWindowFocus: refresh,

@@ -12,6 +12,7 @@ export const routes = {
   listEvents: route(v1.InboxService.method.listEvents, "GET", "/v1/events"),
   getEvent: route(v1.InboxService.method.getEvent, "GET", "/v1/events/{event_id}"),
   getEventBody: route(v1.InboxService.method.getEventBody, "GET", "/v1/events/{event_id}/body"),
+  eraseEventBody: route(v1.InboxService.method.eraseEventBody, "POST", "/v1/events/{event_id}:erase"),
 
   listWorkItems: route(v1.WorkService.method.listWorkItems, "GET", "/v1/work"),
   getWorkItem: route(v1.WorkService.method.getWorkItem, "GET", "/v1/work/{id}"),
@@ -20,6 +21,9 @@ export const routes = {
   bulkRetryWork: route(v1.WorkService.method.bulkRetryWork, "POST", "/v1/work:retry"),
   bulkCancelWork: route(v1.WorkService.method.bulkCancelWork, "POST", "/v1/work:cancel"),
   replayEvent: route(v1.WorkService.method.replayEvent, "POST", "/v1/events/{event_id}:replay"),
+  bulkReplayEvents: route(v1.WorkService.method.bulkReplayEvents, "POST", "/v1/events:replay"),
+  backfillQueue: route(v1.WorkService.method.backfillQueue, "POST", "/v1/queues/{queue}:backfill"),
+  deleteQueue: route(v1.WorkService.method.deleteQueue, "DELETE", "/v1/queues/{queue}"),
   pauseQueue: route(v1.WorkService.method.pauseQueue, "POST", "/v1/queues/{queue}:pause"),
   resumeQueue: route(v1.WorkService.method.resumeQueue, "POST", "/v1/queues/{queue}:resume"),
 
@@ -28,6 +32,7 @@ export const routes = {
   getQuarantineBody: route(v1.QuarantineService.method.getQuarantineBody, "GET", "/v1/quarantine/{id}/body"),
   releaseQuarantine: route(v1.QuarantineService.method.releaseQuarantine, "POST", "/v1/quarantine/{id}:release"),
   dismissQuarantine: route(v1.QuarantineService.method.dismissQuarantine, "POST", "/v1/quarantine/{id}:dismiss"),
+  eraseQuarantineBody: route(v1.QuarantineService.method.eraseQuarantineBody, "POST", "/v1/quarantine/{id}:erase"),
   bulkReleaseQuarantine: route(v1.QuarantineService.method.bulkReleaseQuarantine, "POST", "/v1/quarantine:release"),
   bulkDismissQuarantine: route(v1.QuarantineService.method.bulkDismissQuarantine, "POST", "/v1/quarantine:dismiss"),
 
@@ -42,6 +47,15 @@ export const routes = {
   reconcileAll: route(v1.LicenseService.method.reconcileAll, "POST", "/v1/licenses:reconcile"),
   retireLicense: route(v1.LicenseService.method.retireLicense, "POST", "/v1/licenses/{license_id}:retire"),
   eraseLicense: route(v1.LicenseService.method.eraseLicense, "POST", "/v1/licenses/{license_id}:erase"),
+
+  getCustomer: route(v1.CustomerService.method.getCustomer, "GET", "/v1/customers/{customer_id}"),
+  getCustomerTimeline: route(
+    v1.CustomerService.method.getCustomerTimeline,
+    "GET",
+    "/v1/customers/{customer_id}/timeline",
+  ),
+  exportCustomer: route(v1.CustomerService.method.exportCustomer, "POST", "/v1/customers/{customer_id}:export"),
+  eraseCustomer: route(v1.CustomerService.method.eraseCustomer, "POST", "/v1/customers/{customer_id}:erase"),
 
   resolveOperation: route(v1.OperationService.method.resolveOperation, "POST", "/v1/operations/{id}:resolve"),
   recordOperation: route(v1.OperationService.method.recordOperation, "POST", "/v1/operations:record"),

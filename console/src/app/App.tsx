@@ -1,7 +1,8 @@
 import { Component, type ComponentType, type ReactNode } from "react";
 import { AuditScreen } from "../screens/access/Audit";
-import { SignInScreen } from "../screens/access/SignIn";
+import { SignInScreen, UnreachableScreen } from "../screens/access/SignIn";
 import { TokensScreen } from "../screens/access/Tokens";
+import { CustomerScreen } from "../screens/customers/Customer";
 import { EventScreen } from "../screens/inbox/Event";
 import { InboxScreen } from "../screens/inbox/Inbox";
 import { LicenseScreen } from "../screens/licenses/License";
@@ -12,7 +13,7 @@ import { OperationsScreen } from "../screens/operations/Operations";
 import { OverviewScreen } from "../screens/overview/Overview";
 import { EntryScreen } from "../screens/quarantine/Entry";
 import { QuarantineScreen } from "../screens/quarantine/Quarantine";
-import { SearchScreen } from "../screens/Search";
+import { InSource, SearchScreen } from "../screens/Search";
 import { WorkScreen } from "../screens/work/Work";
 import { WorkItemScreen } from "../screens/work/WorkItem";
 import { Page } from "../ui/Page";
@@ -37,6 +38,7 @@ const lists = new Map<string, ComponentType>([
 const byVendorId = new Map<string, ComponentType<{ id: string }>>([
   ["inbox", EventScreen],
   ["licenses", LicenseScreen],
+  ["customers", CustomerScreen],
 ]);
 
 const byNumber = new Map<string, ComponentType<{ id: bigint }>>([
@@ -51,7 +53,14 @@ function screenAt(pathname: string) {
   const List = lists.get(section);
   if (!id) return List && <List />;
   const Named = byVendorId.get(section);
-  if (Named) return <Named key={id} id={decodeURIComponent(id)} />;
+  if (Named) {
+    const name = decodeURIComponent(id);
+    return (
+      <InSource key={id} section={section} id={name}>
+        <Named id={name} />
+      </InSource>
+    );
+  }
   const Numbered = byNumber.get(section);
   return Numbered && /^[1-9]\d{0,17}$/.test(id) ? <Numbered key={id} id={BigInt(id)} /> : undefined;
 }
@@ -105,9 +114,10 @@ export function App() {
   const now = session.use();
   const address = useAddress();
   if (now.state === "checking") return null;
+  if (now.state === "unreachable") return <UnreachableScreen problem={now.problem} />;
   if (now.state === "out") return <SignInScreen problem={now.problem} />;
   return (
-    <Frame>
+    <Frame key={`${now.caller.id} ${now.caller.name}`}>
       <Guard address={address}>
         <Screen />
       </Guard>

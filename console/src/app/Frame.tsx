@@ -119,7 +119,7 @@ function Tool({ name, icon, onClick }: { name: string; icon: ReactNode; onClick:
 }
 
 function SearchBox() {
-  const { mayOperate } = useCaller();
+  const { maySupport } = useCaller();
   return (
     <search className="search">
       <form
@@ -139,7 +139,7 @@ function SearchBox() {
           name="query"
           type="search"
           aria-label="Search"
-          placeholder={`Paste an event, license, order or customer ID${mayOperate ? ", or an email address" : ""}`}
+          placeholder={`Paste an event, license, order or customer ID${maySupport ? ", or an email address" : ""}`}
           autoComplete="off"
           spellCheck={false}
         />

@@ -15,6 +15,7 @@ export function useLinks() {
   return {
     list,
     event: (source: string, id: string) => list(`/inbox/${encodeURIComponent(id)}`, source),
+    customer: (source: string, id: string) => list(`/customers/${encodeURIComponent(id)}`, source),
     license: (source: string, id: string) => list(`/licenses/${encodeURIComponent(id)}`, source),
   };
 }

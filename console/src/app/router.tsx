@@ -9,7 +9,13 @@ addEventListener("popstate", () => address.set(new URL(location.href)));
 
 export const useAddress = address.use;
 
+const lastQueries = new Map<string, string>();
+
+/** A list's address with the filters that it last had, for the way back from a record. */
+export const asLastSeen = (path: string) => path + (lastQueries.get(path) ?? "");
+
 export function navigate(to: string, { replace = false } = {}) {
+  lastQueries.set(location.pathname, location.search);
   history[replace ? "replaceState" : "pushState"](null, "", to);
   address.set(new URL(location.href));
 }

@@ -3,6 +3,7 @@ import { useMutation } from "@tanstack/react-query";
 import { ChevronLeft, ChevronRight, Download, EyeOff, FileLock } from "lucide-react";
 import { useMemo, useState, type ReactNode } from "react";
 import { useCaller } from "../app/session";
+import { download } from "../ui/download";
 import { Empty, Problem } from "../ui/states";
 import { pageStarts } from "./lines";
 
@@ -33,15 +34,8 @@ export function AskFirst<T>({ button, read, children }: AskFirstProps<T>) {
 }
 
 export function DownloadButton({ bytes, name, children }: { bytes: Uint8Array; name: string; children: string }) {
-  const save = () => {
-    const link = document.createElement("a");
-    link.href = URL.createObjectURL(new Blob([bytes.slice()], { type: "application/octet-stream" }));
-    link.download = `${name.replace(/[^\w-]/g, "_").slice(0, 100)}.json`;
-    link.click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  };
   return (
-    <button className="button small" onClick={save}>
+    <button className="button small" onClick={() => download(bytes.slice(), name)}>
       <Download /> {children}
     </button>
   );

@@ -84,7 +84,7 @@ export const quarantineReasons: Record<QuarantineReason, { name: string; means: 
   [QuarantineReason.NO_LICENSE_ID]: {
     name: "No license ID",
     means: "It is a license event, but has no license ID where the configuration says to look.",
-    next: "Find the ID in the body, correct the source's path to it, reload the configuration, then release it.",
+    next: "Find the ID in the body, correct the source's path to it in the configuration file, which the server reads again by itself within seconds, then release it.",
   },
   [QuarantineReason.STALE_TIMESTAMP]: {
     name: "Stale timestamp",
@@ -123,6 +123,11 @@ export const rejectionCauses: Record<string, Word> = {
 export const roles: Record<Role, Word> = {
   [Role.UNSPECIFIED]: word("None"),
   [Role.VIEWER]: word("Viewer", "plain", "Reads lists and records, but no bodies or customer details."),
+  [Role.SUPPORT]: word(
+    "Support",
+    "plain",
+    "Also sees customers, searches by email, reconciles, maps and retries an item.",
+  ),
   [Role.WORKER]: word("Worker", "plain", "For your services: leases work, uses operations and mappings."),
   [Role.OPERATOR]: word("Operator", "plain", "Reads everything, and acts on work, quarantine and operations."),
   [Role.ADMIN]: word("Admin", "plain", "Does everything, and manages tokens."),

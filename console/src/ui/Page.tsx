@@ -1,6 +1,6 @@
 import { ChevronLeft } from "lucide-react";
 import { useEffect, useId, type ReactNode } from "react";
-import { Link } from "../app/router";
+import { asLastSeen, Link } from "../app/router";
 import { CopyButton, Id } from "./values";
 
 interface PageProps {
@@ -24,7 +24,7 @@ export function Page({ title, isId, recordId, about, back, actions, children }: 
       <div className="page-head">
         <div className="page-title">
           {back && (
-            <Link className="back" to={back[1]}>
+            <Link className="back" to={asLastSeen(back[1])}>
               <ChevronLeft /> {back[0]}
             </Link>
           )}

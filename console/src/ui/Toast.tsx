@@ -1,11 +1,15 @@
-import { CircleAlert, CircleCheck } from "lucide-react";
+import { CircleAlert, CircleCheck, Info } from "lucide-react";
 import { createStore } from "../app/store";
 
-const shown = createStore<{ text: string; tone: "good" | "bad" } | null>(null);
+type Tone = "good" | "bad" | "plain";
+
+const icons = { good: <CircleCheck />, bad: <CircleAlert />, plain: <Info /> };
+
+const shown = createStore<{ text: string; tone: Tone } | null>(null);
 let timer: ReturnType<typeof setTimeout>;
 
 /** Says for a few seconds how an action went. */
-export function toast(text: string, tone: "good" | "bad" = "good") {
+export function toast(text: string, tone: Tone = "good") {
   shown.set({ text, tone });
   clearTimeout(timer);
   timer = setTimeout(() => shown.set(null), tone === "good" ? 6000 : 12_000);
@@ -17,7 +21,7 @@ export function Toast() {
     <output className="toasts">
       {now && (
         <span className={`toast ${now.tone}`}>
-          {now.tone === "good" ? <CircleCheck /> : <CircleAlert />} <span>{now.text}</span>
+          {icons[now.tone]} <span>{now.text}</span>
         </span>
       )}
     </output>

@@ -1,8 +1,9 @@
 // Controls that keep their value in the address, under the name of the request's field.
-import { useState, type ReactNode } from "react";
+import { useRef, useState, type ReactNode } from "react";
 import { useSources } from "../app/links";
 import { Link, setParams, useAddress, useParam, withParams } from "../app/router";
 import { minute, number } from "../text/format";
+import { toast } from "./Toast";
 
 interface FilterProps {
   name: string;
@@ -51,30 +52,41 @@ export function SelectFilter({ name, label, options }: FilterProps & { options: 
   );
 }
 
+/** Runs once a click that is under way has landed. A change before that would move or replace what is being clicked. */
+function afterClick(run: () => void) {
+  if (document.querySelector(":active")) addEventListener("pointerup", () => setTimeout(run), { once: true });
+  else run();
+}
+
 interface InputProps extends FilterProps {
-  type: string;
+  placeholder: string;
   value: string;
-  toParam: (text: string) => string;
+  /** Gives undefined for text that means nothing. */
+  toParam: (text: string) => string | undefined;
 }
 
 /** Applies on Enter or on leaving the field, so that half an ID makes no request and no history entry. */
-function InputFilter({ name, label, type, value, toParam }: InputProps) {
+function InputFilter({ name, label, placeholder, value, toParam }: InputProps) {
   const [draft, setDraft] = useState<string>();
+  const input = useRef<HTMLInputElement>(null);
   const apply = () => {
-    if (draft !== undefined && draft !== value) setParams({ [name]: draft && toParam(draft) });
+    // The click may have led to another screen.
+    if (draft === undefined || !input.current) return;
+    const param = draft.trim() && toParam(draft.trim());
+    if (param === undefined) toast(`${label} was not applied: write it as ${placeholder}.`, "bad");
+    else if (draft !== value) setParams({ [name]: param });
     setDraft(undefined);
   };
   return (
     <label className={value ? "filter set" : "filter"}>
       <span>{label}</span>
       <input
-        type={type}
+        ref={input}
         value={draft ?? value}
-        max={type === "text" ? undefined : "9999-12-30T23:59"}
-        placeholder="Any"
+        placeholder={placeholder}
         spellCheck={false}
         onChange={(e) => setDraft(e.target.value)}
-        onBlur={apply}
+        onBlur={() => afterClick(apply)}
         onKeyDown={(e) => e.key === "Enter" && apply()}
       />
     </label>
@@ -82,17 +94,27 @@ function InputFilter({ name, label, type, value, toParam }: InputProps) {
 }
 
 export function TextFilter(props: FilterProps) {
-  return <InputFilter {...props} type="text" value={useParam(props.name)} toParam={(text) => text.trim()} />;
+  return <InputFilter {...props} placeholder="Any" value={useParam(props.name)} toParam={(text) => text} />;
 }
 
-/** Shows the browser's local time, and keeps UTC in the address so that a shared link means the same. */
+const localText = (at: Date) =>
+  Number.isNaN(at.getTime())
+    ? ""
+    : new Date(at.getTime() - at.getTimezoneOffset() * minute).toISOString().slice(0, 16).replace("T", " ");
+
+function timeParam(text: string) {
+  const [, day, time = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d))?$/.exec(text) ?? [];
+  const at = new Date(`${day}T${time}`);
+  return day && localText(at).startsWith(day) ? at.toISOString() : undefined;
+}
+
+/**
+ * Shows the browser's local time, and keeps UTC in the address so that a shared link means the same.
+ * It is plain text, because the browser's own control hides a date that has no time yet.
+ */
 export function TimeFilter(props: FilterProps) {
-  const at = new Date(useParam(props.name));
-  const local = new Date(at.getTime() - at.getTimezoneOffset() * minute);
-  const value = Number.isNaN(at.getTime()) ? "" : local.toISOString().slice(0, 16);
-  return (
-    <InputFilter {...props} type="datetime-local" value={value} toParam={(text) => new Date(text).toISOString()} />
-  );
+  const value = localText(new Date(useParam(props.name)));
+  return <InputFilter {...props} placeholder="YYYY-MM-DD hh:mm" value={value} toParam={timeParam} />;
 }
 
 export interface Tab {

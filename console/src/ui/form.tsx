@@ -27,6 +27,16 @@ export function Field({ label, hint, ...input }: { label: string; hint?: string 
   );
 }
 
+export function TextArea({ label, ...area }: { label: string } & ComponentProps<"textarea">) {
+  const id = useId();
+  return (
+    <div className="field">
+      <label htmlFor={id}>{label}</label>
+      <textarea id={id} rows={2} {...area} />
+    </div>
+  );
+}
+
 type SelectProps = { label: string; options: [value: string | number, text: string][] } & ComponentProps<"select">;
 
 export function SelectField({ label, options, ...select }: SelectProps) {

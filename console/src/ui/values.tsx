@@ -38,7 +38,15 @@ export function Id({ children: id }: { children: string | undefined }) {
   );
 }
 
-export function IdLink({ kind, source, id }: { kind: "event" | "license"; source: string; id: string | undefined }) {
+export function IdLink({
+  kind,
+  source,
+  id,
+}: {
+  kind: "event" | "license" | "customer";
+  source: string;
+  id: string | undefined;
+}) {
   const links = useLinks();
   if (!id) return <None />;
   return (

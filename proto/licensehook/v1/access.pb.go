@@ -37,6 +37,8 @@ const (
 	Role_ROLE_OPERATOR Role = 3
 	// Everything, tokens included.
 	Role_ROLE_ADMIN Role = 4
+	// A viewer who also sees customers, searches by email, reconciles, maps, and retries a single item.
+	Role_ROLE_SUPPORT Role = 5
 )
 
 // Enum value maps for Role.
@@ -47,6 +49,7 @@ var (
 		2: "ROLE_WORKER",
 		3: "ROLE_OPERATOR",
 		4: "ROLE_ADMIN",
+		5: "ROLE_SUPPORT",
 	}
 	Role_value = map[string]int32{
 		"ROLE_UNSPECIFIED": 0,
@@ -54,6 +57,7 @@ var (
 		"ROLE_WORKER":      2,
 		"ROLE_OPERATOR":    3,
 		"ROLE_ADMIN":       4,
+		"ROLE_SUPPORT":     5,
 	}
 )
 
@@ -935,7 +939,7 @@ type ListAuditRequest struct {
 	Actor string `protobuf:"bytes,2,opt,name=actor,proto3" json:"actor,omitempty"`
 	// Only this action.
 	Action string `protobuf:"bytes,3,opt,name=action,proto3" json:"action,omitempty"`
-	// Only this target.
+	// Only this target. A quarantine entry is also found by its event ID, and a token by its name.
 	Target string `protobuf:"bytes,4,opt,name=target,proto3" json:"target,omitempty"`
 	// How many to return: 50 by default, 1,000 at most.
 	PageSize int32 `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
@@ -1144,14 +1148,15 @@ const file_licensehook_v1_access_proto_rawDesc = "" +
 	"page_token\x18\x06 \x01(\tR\tpageToken\"q\n" +
 	"\x11ListAuditResponse\x124\n" +
 	"\aentries\x18\x01 \x03(\v2\x1a.licensehook.v1.AuditEntryR\aentries\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*a\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*s\n" +
 	"\x04Role\x12\x14\n" +
 	"\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vROLE_VIEWER\x10\x01\x12\x0f\n" +
 	"\vROLE_WORKER\x10\x02\x12\x11\n" +
 	"\rROLE_OPERATOR\x10\x03\x12\x0e\n" +
 	"\n" +
-	"ROLE_ADMIN\x10\x042\xdb\x05\n" +
+	"ROLE_ADMIN\x10\x04\x12\x10\n" +
+	"\fROLE_SUPPORT\x10\x052\xdb\x05\n" +
 	"\rAccessService\x12D\n" +
 	"\tGetCaller\x12 .licensehook.v1.GetCallerRequest\x1a\x15.licensehook.v1.Token\x12>\n" +
 	"\x06SignIn\x12\x1d.licensehook.v1.SignInRequest\x1a\x15.licensehook.v1.Token\x12J\n" +

@@ -570,11 +570,84 @@ func (x *EraseCustomerResponse) GetBodies() int64 {
 	return 0
 }
 
+// GetCustomerTimelineRequest names a customer with at most 200 licenses.
+type GetCustomerTimelineRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The source. May be omitted where there is only one, or the token is bound to one.
+	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// The customer's ID in your mappings.
+	CustomerId string `protobuf:"bytes,2,opt,name=customer_id,json=customerId,proto3" json:"customer_id,omitempty"`
+	// How many to return: 50 by default, 1,000 at most.
+	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The `next_page_token` of the page before.
+	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetCustomerTimelineRequest) Reset() {
+	*x = GetCustomerTimelineRequest{}
+	mi := &file_licensehook_v1_customer_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetCustomerTimelineRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetCustomerTimelineRequest) ProtoMessage() {}
+
+func (x *GetCustomerTimelineRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_licensehook_v1_customer_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetCustomerTimelineRequest.ProtoReflect.Descriptor instead.
+func (*GetCustomerTimelineRequest) Descriptor() ([]byte, []int) {
+	return file_licensehook_v1_customer_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GetCustomerTimelineRequest) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *GetCustomerTimelineRequest) GetCustomerId() string {
+	if x != nil {
+		return x.CustomerId
+	}
+	return ""
+}
+
+func (x *GetCustomerTimelineRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *GetCustomerTimelineRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
 var File_licensehook_v1_customer_proto protoreflect.FileDescriptor
 
 const file_licensehook_v1_customer_proto_rawDesc = "" +
 	"\n" +
-	"\x1dlicensehook/v1/customer.proto\x12\x0elicensehook.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1alicensehook/v1/inbox.proto\x1a\x1clicensehook/v1/license.proto\x1a\x1elicensehook/v1/operation.proto\x1a\x1flicensehook/v1/quarantine.proto\x1a\x19licensehook/v1/work.proto\"l\n" +
+	"\x1dlicensehook/v1/customer.proto\x12\x0elicensehook.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1alicensehook/v1/inbox.proto\x1a\x1clicensehook/v1/license.proto\x1a\x1elicensehook/v1/operation.proto\x1a\x1flicensehook/v1/quarantine.proto\x1a\x1blicensehook/v1/status.proto\x1a\x19licensehook/v1/work.proto\"l\n" +
 	"\x12GetCustomerRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1f\n" +
 	"\vcustomer_id\x18\x02 \x01(\tR\n" +
@@ -622,11 +695,19 @@ const file_licensehook_v1_customer_proto_rawDesc = "" +
 	"\x15EraseCustomerResponse\x12\x1f\n" +
 	"\vlicense_ids\x18\x01 \x03(\tR\n" +
 	"licenseIds\x12\x16\n" +
-	"\x06bodies\x18\x02 \x01(\x03R\x06bodies2\x9b\x02\n" +
+	"\x06bodies\x18\x02 \x01(\x03R\x06bodies\"\x91\x01\n" +
+	"\x1aGetCustomerTimelineRequest\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1f\n" +
+	"\vcustomer_id\x18\x02 \x01(\tR\n" +
+	"customerId\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken2\x83\x03\n" +
 	"\x0fCustomerService\x12Q\n" +
 	"\vGetCustomer\x12\".licensehook.v1.GetCustomerRequest\x1a\x1e.licensehook.v1.CustomerAccess\x12W\n" +
 	"\x0eExportCustomer\x12%.licensehook.v1.ExportCustomerRequest\x1a\x1e.licensehook.v1.CustomerExport\x12\\\n" +
-	"\rEraseCustomer\x12$.licensehook.v1.EraseCustomerRequest\x1a%.licensehook.v1.EraseCustomerResponseBGZEgithub.com/licensehook/licensehook/proto/licensehook/v1;licensehookv1b\x06proto3"
+	"\rEraseCustomer\x12$.licensehook.v1.EraseCustomerRequest\x1a%.licensehook.v1.EraseCustomerResponse\x12f\n" +
+	"\x13GetCustomerTimeline\x12*.licensehook.v1.GetCustomerTimelineRequest\x1a#.licensehook.v1.GetTimelineResponseBGZEgithub.com/licensehook/licensehook/proto/licensehook/v1;licensehookv1b\x06proto3"
 
 var (
 	file_licensehook_v1_customer_proto_rawDescOnce sync.Once
@@ -640,44 +721,48 @@ func file_licensehook_v1_customer_proto_rawDescGZIP() []byte {
 	return file_licensehook_v1_customer_proto_rawDescData
 }
 
-var file_licensehook_v1_customer_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_licensehook_v1_customer_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_licensehook_v1_customer_proto_goTypes = []any{
-	(*GetCustomerRequest)(nil),    // 0: licensehook.v1.GetCustomerRequest
-	(*CustomerAccess)(nil),        // 1: licensehook.v1.CustomerAccess
-	(*ExportCustomerRequest)(nil), // 2: licensehook.v1.ExportCustomerRequest
-	(*CustomerExport)(nil),        // 3: licensehook.v1.CustomerExport
-	(*ExportedEvent)(nil),         // 4: licensehook.v1.ExportedEvent
-	(*ExportedEntry)(nil),         // 5: licensehook.v1.ExportedEntry
-	(*EraseCustomerRequest)(nil),  // 6: licensehook.v1.EraseCustomerRequest
-	(*EraseCustomerResponse)(nil), // 7: licensehook.v1.EraseCustomerResponse
-	(Access)(0),                   // 8: licensehook.v1.Access
-	(*License)(nil),               // 9: licensehook.v1.License
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(*WorkItem)(nil),              // 11: licensehook.v1.WorkItem
-	(*Operation)(nil),             // 12: licensehook.v1.Operation
-	(*Event)(nil),                 // 13: licensehook.v1.Event
-	(*QuarantineEntry)(nil),       // 14: licensehook.v1.QuarantineEntry
+	(*GetCustomerRequest)(nil),         // 0: licensehook.v1.GetCustomerRequest
+	(*CustomerAccess)(nil),             // 1: licensehook.v1.CustomerAccess
+	(*ExportCustomerRequest)(nil),      // 2: licensehook.v1.ExportCustomerRequest
+	(*CustomerExport)(nil),             // 3: licensehook.v1.CustomerExport
+	(*ExportedEvent)(nil),              // 4: licensehook.v1.ExportedEvent
+	(*ExportedEntry)(nil),              // 5: licensehook.v1.ExportedEntry
+	(*EraseCustomerRequest)(nil),       // 6: licensehook.v1.EraseCustomerRequest
+	(*EraseCustomerResponse)(nil),      // 7: licensehook.v1.EraseCustomerResponse
+	(*GetCustomerTimelineRequest)(nil), // 8: licensehook.v1.GetCustomerTimelineRequest
+	(Access)(0),                        // 9: licensehook.v1.Access
+	(*License)(nil),                    // 10: licensehook.v1.License
+	(*timestamppb.Timestamp)(nil),      // 11: google.protobuf.Timestamp
+	(*WorkItem)(nil),                   // 12: licensehook.v1.WorkItem
+	(*Operation)(nil),                  // 13: licensehook.v1.Operation
+	(*Event)(nil),                      // 14: licensehook.v1.Event
+	(*QuarantineEntry)(nil),            // 15: licensehook.v1.QuarantineEntry
+	(*GetTimelineResponse)(nil),        // 16: licensehook.v1.GetTimelineResponse
 }
 var file_licensehook_v1_customer_proto_depIdxs = []int32{
-	8,  // 0: licensehook.v1.CustomerAccess.access:type_name -> licensehook.v1.Access
-	8,  // 1: licensehook.v1.CustomerAccess.last_known_access:type_name -> licensehook.v1.Access
-	9,  // 2: licensehook.v1.CustomerAccess.licenses:type_name -> licensehook.v1.License
-	10, // 3: licensehook.v1.CustomerExport.exported_at:type_name -> google.protobuf.Timestamp
-	9,  // 4: licensehook.v1.CustomerExport.licenses:type_name -> licensehook.v1.License
+	9,  // 0: licensehook.v1.CustomerAccess.access:type_name -> licensehook.v1.Access
+	9,  // 1: licensehook.v1.CustomerAccess.last_known_access:type_name -> licensehook.v1.Access
+	10, // 2: licensehook.v1.CustomerAccess.licenses:type_name -> licensehook.v1.License
+	11, // 3: licensehook.v1.CustomerExport.exported_at:type_name -> google.protobuf.Timestamp
+	10, // 4: licensehook.v1.CustomerExport.licenses:type_name -> licensehook.v1.License
 	4,  // 5: licensehook.v1.CustomerExport.events:type_name -> licensehook.v1.ExportedEvent
 	5,  // 6: licensehook.v1.CustomerExport.quarantine:type_name -> licensehook.v1.ExportedEntry
-	11, // 7: licensehook.v1.CustomerExport.work_items:type_name -> licensehook.v1.WorkItem
-	12, // 8: licensehook.v1.CustomerExport.operations:type_name -> licensehook.v1.Operation
-	13, // 9: licensehook.v1.ExportedEvent.event:type_name -> licensehook.v1.Event
-	14, // 10: licensehook.v1.ExportedEntry.entry:type_name -> licensehook.v1.QuarantineEntry
+	12, // 7: licensehook.v1.CustomerExport.work_items:type_name -> licensehook.v1.WorkItem
+	13, // 8: licensehook.v1.CustomerExport.operations:type_name -> licensehook.v1.Operation
+	14, // 9: licensehook.v1.ExportedEvent.event:type_name -> licensehook.v1.Event
+	15, // 10: licensehook.v1.ExportedEntry.entry:type_name -> licensehook.v1.QuarantineEntry
 	0,  // 11: licensehook.v1.CustomerService.GetCustomer:input_type -> licensehook.v1.GetCustomerRequest
 	2,  // 12: licensehook.v1.CustomerService.ExportCustomer:input_type -> licensehook.v1.ExportCustomerRequest
 	6,  // 13: licensehook.v1.CustomerService.EraseCustomer:input_type -> licensehook.v1.EraseCustomerRequest
-	1,  // 14: licensehook.v1.CustomerService.GetCustomer:output_type -> licensehook.v1.CustomerAccess
-	3,  // 15: licensehook.v1.CustomerService.ExportCustomer:output_type -> licensehook.v1.CustomerExport
-	7,  // 16: licensehook.v1.CustomerService.EraseCustomer:output_type -> licensehook.v1.EraseCustomerResponse
-	14, // [14:17] is the sub-list for method output_type
-	11, // [11:14] is the sub-list for method input_type
+	8,  // 14: licensehook.v1.CustomerService.GetCustomerTimeline:input_type -> licensehook.v1.GetCustomerTimelineRequest
+	1,  // 15: licensehook.v1.CustomerService.GetCustomer:output_type -> licensehook.v1.CustomerAccess
+	3,  // 16: licensehook.v1.CustomerService.ExportCustomer:output_type -> licensehook.v1.CustomerExport
+	7,  // 17: licensehook.v1.CustomerService.EraseCustomer:output_type -> licensehook.v1.EraseCustomerResponse
+	16, // 18: licensehook.v1.CustomerService.GetCustomerTimeline:output_type -> licensehook.v1.GetTimelineResponse
+	15, // [15:19] is the sub-list for method output_type
+	11, // [11:15] is the sub-list for method input_type
 	11, // [11:11] is the sub-list for extension type_name
 	11, // [11:11] is the sub-list for extension extendee
 	0,  // [0:11] is the sub-list for field type_name
@@ -692,6 +777,7 @@ func file_licensehook_v1_customer_proto_init() {
 	file_licensehook_v1_license_proto_init()
 	file_licensehook_v1_operation_proto_init()
 	file_licensehook_v1_quarantine_proto_init()
+	file_licensehook_v1_status_proto_init()
 	file_licensehook_v1_work_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -699,7 +785,7 @@ func file_licensehook_v1_customer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_licensehook_v1_customer_proto_rawDesc), len(file_licensehook_v1_customer_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,9 +19,10 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	CustomerService_GetCustomer_FullMethodName    = "/licensehook.v1.CustomerService/GetCustomer"
-	CustomerService_ExportCustomer_FullMethodName = "/licensehook.v1.CustomerService/ExportCustomer"
-	CustomerService_EraseCustomer_FullMethodName  = "/licensehook.v1.CustomerService/EraseCustomer"
+	CustomerService_GetCustomer_FullMethodName         = "/licensehook.v1.CustomerService/GetCustomer"
+	CustomerService_ExportCustomer_FullMethodName      = "/licensehook.v1.CustomerService/ExportCustomer"
+	CustomerService_EraseCustomer_FullMethodName       = "/licensehook.v1.CustomerService/EraseCustomer"
+	CustomerService_GetCustomerTimeline_FullMethodName = "/licensehook.v1.CustomerService/GetCustomerTimeline"
 )
 
 // CustomerServiceClient is the client API for CustomerService service.
@@ -36,6 +37,8 @@ type CustomerServiceClient interface {
 	ExportCustomer(ctx context.Context, in *ExportCustomerRequest, opts ...grpc.CallOption) (*CustomerExport, error)
 	// EraseCustomer is EraseLicense for each of a person's licenses. If any has unfinished work, none is erased.
 	EraseCustomer(ctx context.Context, in *EraseCustomerRequest, opts ...grpc.CallOption) (*EraseCustomerResponse, error)
+	// GetCustomerTimeline merges the timelines of a customer's licenses, newest first.
+	GetCustomerTimeline(ctx context.Context, in *GetCustomerTimelineRequest, opts ...grpc.CallOption) (*GetTimelineResponse, error)
 }
 
 type customerServiceClient struct {
@@ -76,6 +79,16 @@ func (c *customerServiceClient) EraseCustomer(ctx context.Context, in *EraseCust
 	return out, nil
 }
 
+func (c *customerServiceClient) GetCustomerTimeline(ctx context.Context, in *GetCustomerTimelineRequest, opts ...grpc.CallOption) (*GetTimelineResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetTimelineResponse)
+	err := c.cc.Invoke(ctx, CustomerService_GetCustomerTimeline_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // CustomerServiceServer is the server API for CustomerService service.
 // All implementations must embed UnimplementedCustomerServiceServer
 // for forward compatibility.
@@ -88,6 +101,8 @@ type CustomerServiceServer interface {
 	ExportCustomer(context.Context, *ExportCustomerRequest) (*CustomerExport, error)
 	// EraseCustomer is EraseLicense for each of a person's licenses. If any has unfinished work, none is erased.
 	EraseCustomer(context.Context, *EraseCustomerRequest) (*EraseCustomerResponse, error)
+	// GetCustomerTimeline merges the timelines of a customer's licenses, newest first.
+	GetCustomerTimeline(context.Context, *GetCustomerTimelineRequest) (*GetTimelineResponse, error)
 	mustEmbedUnimplementedCustomerServiceServer()
 }
 
@@ -106,6 +121,9 @@ func (UnimplementedCustomerServiceServer) ExportCustomer(context.Context, *Expor
 }
 func (UnimplementedCustomerServiceServer) EraseCustomer(context.Context, *EraseCustomerRequest) (*EraseCustomerResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method EraseCustomer not implemented")
+}
+func (UnimplementedCustomerServiceServer) GetCustomerTimeline(context.Context, *GetCustomerTimelineRequest) (*GetTimelineResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetCustomerTimeline not implemented")
 }
 func (UnimplementedCustomerServiceServer) mustEmbedUnimplementedCustomerServiceServer() {}
 func (UnimplementedCustomerServiceServer) testEmbeddedByValue()                         {}
@@ -182,6 +200,24 @@ func _CustomerService_EraseCustomer_Handler(srv interface{}, ctx context.Context
 	return interceptor(ctx, in, info, handler)
 }
 
+func _CustomerService_GetCustomerTimeline_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetCustomerTimelineRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CustomerServiceServer).GetCustomerTimeline(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CustomerService_GetCustomerTimeline_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CustomerServiceServer).GetCustomerTimeline(ctx, req.(*GetCustomerTimelineRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // CustomerService_ServiceDesc is the grpc.ServiceDesc for CustomerService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -200,6 +236,10 @@ var CustomerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "EraseCustomer",
 			Handler:    _CustomerService_EraseCustomer_Handler,
+		},
+		{
+			MethodName: "GetCustomerTimeline",
+			Handler:    _CustomerService_GetCustomerTimeline_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

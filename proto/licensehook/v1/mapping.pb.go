@@ -160,8 +160,10 @@ type PutMappingRequest struct {
 	// The old mapping was a mistake, so what was done for its order line does not count for the license.
 	// By default it does, and no effect is repeated. ListOperations shows what that concerns.
 	LeaveOperations bool `protobuf:"varint,8,opt,name=leave_operations,json=leaveOperations,proto3" json:"leave_operations,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The `updated_at` that you last read. If it has changed since, the call is refused with `CHANGED_MEANWHILE`.
+	ExpectedUpdatedAt *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=expected_updated_at,json=expectedUpdatedAt,proto3" json:"expected_updated_at,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *PutMappingRequest) Reset() {
@@ -248,6 +250,13 @@ func (x *PutMappingRequest) GetLeaveOperations() bool {
 		return x.LeaveOperations
 	}
 	return false
+}
+
+func (x *PutMappingRequest) GetExpectedUpdatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpectedUpdatedAt
+	}
+	return nil
 }
 
 // GetMappingRequest names a license.
@@ -454,8 +463,10 @@ type DeleteMappingRequest struct {
 	// The old mapping was a mistake, so what was done for its order line does not count for the license.
 	// By default it does, and no effect is repeated. ListOperations shows what that concerns.
 	LeaveOperations bool `protobuf:"varint,4,opt,name=leave_operations,json=leaveOperations,proto3" json:"leave_operations,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The `updated_at` that you last read. If it has changed since, the call is refused with `CHANGED_MEANWHILE`.
+	ExpectedUpdatedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expected_updated_at,json=expectedUpdatedAt,proto3" json:"expected_updated_at,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *DeleteMappingRequest) Reset() {
@@ -514,6 +525,13 @@ func (x *DeleteMappingRequest) GetLeaveOperations() bool {
 		return x.LeaveOperations
 	}
 	return false
+}
+
+func (x *DeleteMappingRequest) GetExpectedUpdatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpectedUpdatedAt
+	}
+	return nil
 }
 
 // DeleteMappingResponse is empty.
@@ -872,7 +890,7 @@ const file_licensehook_v1_mapping_proto_rawDesc = "" +
 	"created_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
 	"\n" +
 	"updated_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12\x18\n" +
-	"\aremoved\x18\t \x01(\bR\aremoved\"\xf8\x01\n" +
+	"\aremoved\x18\t \x01(\bR\aremoved\"\xc4\x02\n" +
 	"\x11PutMappingRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
@@ -883,7 +901,8 @@ const file_licensehook_v1_mapping_proto_rawDesc = "" +
 	"customerId\x12\x12\n" +
 	"\x04note\x18\x06 \x01(\tR\x04note\x12\x18\n" +
 	"\areplace\x18\a \x01(\bR\areplace\x12)\n" +
-	"\x10leave_operations\x18\b \x01(\bR\x0fleaveOperations\"J\n" +
+	"\x10leave_operations\x18\b \x01(\bR\x0fleaveOperations\x12J\n" +
+	"\x13expected_updated_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\x11expectedUpdatedAt\"J\n" +
 	"\x11GetMappingRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
@@ -898,13 +917,14 @@ const file_licensehook_v1_mapping_proto_rawDesc = "" +
 	"page_token\x18\x05 \x01(\tR\tpageToken\"s\n" +
 	"\x14ListMappingsResponse\x123\n" +
 	"\bmappings\x18\x01 \x03(\v2\x17.licensehook.v1.MappingR\bmappings\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x8c\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xd8\x01\n" +
 	"\x14DeleteMappingRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
 	"license_id\x18\x02 \x01(\tR\tlicenseId\x12\x12\n" +
 	"\x04note\x18\x03 \x01(\tR\x04note\x12)\n" +
-	"\x10leave_operations\x18\x04 \x01(\bR\x0fleaveOperations\"\x17\n" +
+	"\x10leave_operations\x18\x04 \x01(\bR\x0fleaveOperations\x12J\n" +
+	"\x13expected_updated_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x11expectedUpdatedAt\"\x17\n" +
 	"\x15DeleteMappingResponse\"\xc8\x01\n" +
 	"\x15ImportMappingsRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12-\n" +
@@ -968,24 +988,26 @@ var file_licensehook_v1_mapping_proto_goTypes = []any{
 var file_licensehook_v1_mapping_proto_depIdxs = []int32{
 	11, // 0: licensehook.v1.Mapping.created_at:type_name -> google.protobuf.Timestamp
 	11, // 1: licensehook.v1.Mapping.updated_at:type_name -> google.protobuf.Timestamp
-	0,  // 2: licensehook.v1.ListMappingsResponse.mappings:type_name -> licensehook.v1.Mapping
-	8,  // 3: licensehook.v1.ImportMappingsRequest.rows:type_name -> licensehook.v1.ImportRow
-	10, // 4: licensehook.v1.ImportMappingsResponse.problems:type_name -> licensehook.v1.ImportProblem
-	1,  // 5: licensehook.v1.MappingService.PutMapping:input_type -> licensehook.v1.PutMappingRequest
-	2,  // 6: licensehook.v1.MappingService.GetMapping:input_type -> licensehook.v1.GetMappingRequest
-	3,  // 7: licensehook.v1.MappingService.ListMappings:input_type -> licensehook.v1.ListMappingsRequest
-	5,  // 8: licensehook.v1.MappingService.DeleteMapping:input_type -> licensehook.v1.DeleteMappingRequest
-	7,  // 9: licensehook.v1.MappingService.ImportMappings:input_type -> licensehook.v1.ImportMappingsRequest
-	0,  // 10: licensehook.v1.MappingService.PutMapping:output_type -> licensehook.v1.Mapping
-	0,  // 11: licensehook.v1.MappingService.GetMapping:output_type -> licensehook.v1.Mapping
-	4,  // 12: licensehook.v1.MappingService.ListMappings:output_type -> licensehook.v1.ListMappingsResponse
-	6,  // 13: licensehook.v1.MappingService.DeleteMapping:output_type -> licensehook.v1.DeleteMappingResponse
-	9,  // 14: licensehook.v1.MappingService.ImportMappings:output_type -> licensehook.v1.ImportMappingsResponse
-	10, // [10:15] is the sub-list for method output_type
-	5,  // [5:10] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	11, // 2: licensehook.v1.PutMappingRequest.expected_updated_at:type_name -> google.protobuf.Timestamp
+	0,  // 3: licensehook.v1.ListMappingsResponse.mappings:type_name -> licensehook.v1.Mapping
+	11, // 4: licensehook.v1.DeleteMappingRequest.expected_updated_at:type_name -> google.protobuf.Timestamp
+	8,  // 5: licensehook.v1.ImportMappingsRequest.rows:type_name -> licensehook.v1.ImportRow
+	10, // 6: licensehook.v1.ImportMappingsResponse.problems:type_name -> licensehook.v1.ImportProblem
+	1,  // 7: licensehook.v1.MappingService.PutMapping:input_type -> licensehook.v1.PutMappingRequest
+	2,  // 8: licensehook.v1.MappingService.GetMapping:input_type -> licensehook.v1.GetMappingRequest
+	3,  // 9: licensehook.v1.MappingService.ListMappings:input_type -> licensehook.v1.ListMappingsRequest
+	5,  // 10: licensehook.v1.MappingService.DeleteMapping:input_type -> licensehook.v1.DeleteMappingRequest
+	7,  // 11: licensehook.v1.MappingService.ImportMappings:input_type -> licensehook.v1.ImportMappingsRequest
+	0,  // 12: licensehook.v1.MappingService.PutMapping:output_type -> licensehook.v1.Mapping
+	0,  // 13: licensehook.v1.MappingService.GetMapping:output_type -> licensehook.v1.Mapping
+	4,  // 14: licensehook.v1.MappingService.ListMappings:output_type -> licensehook.v1.ListMappingsResponse
+	6,  // 15: licensehook.v1.MappingService.DeleteMapping:output_type -> licensehook.v1.DeleteMappingResponse
+	9,  // 16: licensehook.v1.MappingService.ImportMappings:output_type -> licensehook.v1.ImportMappingsResponse
+	12, // [12:17] is the sub-list for method output_type
+	7,  // [7:12] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_licensehook_v1_mapping_proto_init() }

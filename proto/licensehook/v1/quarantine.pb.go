@@ -751,7 +751,9 @@ type ReleaseQuarantineRequest struct {
 	// The entry's ID.
 	Id int64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Why, for the audit log.
-	Note          string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	Note string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	// The state that you last read. If it has changed since, the call is refused with `CHANGED_MEANWHILE`.
+	ExpectedState QuarantineState `protobuf:"varint,3,opt,name=expected_state,json=expectedState,proto3,enum=licensehook.v1.QuarantineState" json:"expected_state,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -798,6 +800,13 @@ func (x *ReleaseQuarantineRequest) GetNote() string {
 		return x.Note
 	}
 	return ""
+}
+
+func (x *ReleaseQuarantineRequest) GetExpectedState() QuarantineState {
+	if x != nil {
+		return x.ExpectedState
+	}
+	return QuarantineState_QUARANTINE_STATE_UNSPECIFIED
 }
 
 // DismissQuarantineRequest names an entry.
@@ -1141,10 +1150,11 @@ const file_licensehook_v1_quarantine_proto_rawDesc = "" +
 	"\x18GetQuarantineBodyRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\"/\n" +
 	"\x19GetQuarantineBodyResponse\x12\x12\n" +
-	"\x04body\x18\x01 \x01(\fR\x04body\">\n" +
+	"\x04body\x18\x01 \x01(\fR\x04body\"\x86\x01\n" +
 	"\x18ReleaseQuarantineRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x12\n" +
-	"\x04note\x18\x02 \x01(\tR\x04note\">\n" +
+	"\x04note\x18\x02 \x01(\tR\x04note\x12F\n" +
+	"\x0eexpected_state\x18\x03 \x01(\x0e2\x1f.licensehook.v1.QuarantineStateR\rexpectedState\">\n" +
 	"\x18DismissQuarantineRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x12\n" +
 	"\x04note\x18\x02 \x01(\tR\x04note\"\x85\x01\n" +
@@ -1231,29 +1241,30 @@ var file_licensehook_v1_quarantine_proto_depIdxs = []int32{
 	0,  // 8: licensehook.v1.ListQuarantineRequest.reason:type_name -> licensehook.v1.QuarantineReason
 	1,  // 9: licensehook.v1.ListQuarantineRequest.state:type_name -> licensehook.v1.QuarantineState
 	2,  // 10: licensehook.v1.ListQuarantineResponse.entries:type_name -> licensehook.v1.QuarantineEntry
-	3,  // 11: licensehook.v1.BulkReleaseQuarantineRequest.filter:type_name -> licensehook.v1.QuarantineFilter
-	3,  // 12: licensehook.v1.BulkDismissQuarantineRequest.filter:type_name -> licensehook.v1.QuarantineFilter
-	4,  // 13: licensehook.v1.QuarantineService.ListQuarantine:input_type -> licensehook.v1.ListQuarantineRequest
-	6,  // 14: licensehook.v1.QuarantineService.GetQuarantineEntry:input_type -> licensehook.v1.GetQuarantineEntryRequest
-	7,  // 15: licensehook.v1.QuarantineService.GetQuarantineBody:input_type -> licensehook.v1.GetQuarantineBodyRequest
-	9,  // 16: licensehook.v1.QuarantineService.ReleaseQuarantine:input_type -> licensehook.v1.ReleaseQuarantineRequest
-	10, // 17: licensehook.v1.QuarantineService.DismissQuarantine:input_type -> licensehook.v1.DismissQuarantineRequest
-	11, // 18: licensehook.v1.QuarantineService.BulkReleaseQuarantine:input_type -> licensehook.v1.BulkReleaseQuarantineRequest
-	12, // 19: licensehook.v1.QuarantineService.BulkDismissQuarantine:input_type -> licensehook.v1.BulkDismissQuarantineRequest
-	13, // 20: licensehook.v1.QuarantineService.EraseQuarantineBody:input_type -> licensehook.v1.EraseQuarantineBodyRequest
-	5,  // 21: licensehook.v1.QuarantineService.ListQuarantine:output_type -> licensehook.v1.ListQuarantineResponse
-	2,  // 22: licensehook.v1.QuarantineService.GetQuarantineEntry:output_type -> licensehook.v1.QuarantineEntry
-	8,  // 23: licensehook.v1.QuarantineService.GetQuarantineBody:output_type -> licensehook.v1.GetQuarantineBodyResponse
-	2,  // 24: licensehook.v1.QuarantineService.ReleaseQuarantine:output_type -> licensehook.v1.QuarantineEntry
-	2,  // 25: licensehook.v1.QuarantineService.DismissQuarantine:output_type -> licensehook.v1.QuarantineEntry
-	17, // 26: licensehook.v1.QuarantineService.BulkReleaseQuarantine:output_type -> licensehook.v1.BulkResult
-	17, // 27: licensehook.v1.QuarantineService.BulkDismissQuarantine:output_type -> licensehook.v1.BulkResult
-	14, // 28: licensehook.v1.QuarantineService.EraseQuarantineBody:output_type -> licensehook.v1.EraseQuarantineBodyResponse
-	21, // [21:29] is the sub-list for method output_type
-	13, // [13:21] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	1,  // 11: licensehook.v1.ReleaseQuarantineRequest.expected_state:type_name -> licensehook.v1.QuarantineState
+	3,  // 12: licensehook.v1.BulkReleaseQuarantineRequest.filter:type_name -> licensehook.v1.QuarantineFilter
+	3,  // 13: licensehook.v1.BulkDismissQuarantineRequest.filter:type_name -> licensehook.v1.QuarantineFilter
+	4,  // 14: licensehook.v1.QuarantineService.ListQuarantine:input_type -> licensehook.v1.ListQuarantineRequest
+	6,  // 15: licensehook.v1.QuarantineService.GetQuarantineEntry:input_type -> licensehook.v1.GetQuarantineEntryRequest
+	7,  // 16: licensehook.v1.QuarantineService.GetQuarantineBody:input_type -> licensehook.v1.GetQuarantineBodyRequest
+	9,  // 17: licensehook.v1.QuarantineService.ReleaseQuarantine:input_type -> licensehook.v1.ReleaseQuarantineRequest
+	10, // 18: licensehook.v1.QuarantineService.DismissQuarantine:input_type -> licensehook.v1.DismissQuarantineRequest
+	11, // 19: licensehook.v1.QuarantineService.BulkReleaseQuarantine:input_type -> licensehook.v1.BulkReleaseQuarantineRequest
+	12, // 20: licensehook.v1.QuarantineService.BulkDismissQuarantine:input_type -> licensehook.v1.BulkDismissQuarantineRequest
+	13, // 21: licensehook.v1.QuarantineService.EraseQuarantineBody:input_type -> licensehook.v1.EraseQuarantineBodyRequest
+	5,  // 22: licensehook.v1.QuarantineService.ListQuarantine:output_type -> licensehook.v1.ListQuarantineResponse
+	2,  // 23: licensehook.v1.QuarantineService.GetQuarantineEntry:output_type -> licensehook.v1.QuarantineEntry
+	8,  // 24: licensehook.v1.QuarantineService.GetQuarantineBody:output_type -> licensehook.v1.GetQuarantineBodyResponse
+	2,  // 25: licensehook.v1.QuarantineService.ReleaseQuarantine:output_type -> licensehook.v1.QuarantineEntry
+	2,  // 26: licensehook.v1.QuarantineService.DismissQuarantine:output_type -> licensehook.v1.QuarantineEntry
+	17, // 27: licensehook.v1.QuarantineService.BulkReleaseQuarantine:output_type -> licensehook.v1.BulkResult
+	17, // 28: licensehook.v1.QuarantineService.BulkDismissQuarantine:output_type -> licensehook.v1.BulkResult
+	14, // 29: licensehook.v1.QuarantineService.EraseQuarantineBody:output_type -> licensehook.v1.EraseQuarantineBodyResponse
+	22, // [22:30] is the sub-list for method output_type
+	14, // [14:22] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_licensehook_v1_quarantine_proto_init() }

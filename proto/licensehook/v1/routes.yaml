@@ -170,6 +170,8 @@ http:
       get: /v1/audit
     - selector: licensehook.v1.CustomerService.GetCustomer
       get: /v1/customers/{customer_id}
+    - selector: licensehook.v1.CustomerService.GetCustomerTimeline
+      get: /v1/customers/{customer_id}/timeline
     - selector: licensehook.v1.CustomerService.ExportCustomer
       post: /v1/customers/{customer_id}:export
       body: "*"

@@ -1157,7 +1157,9 @@ type SearchRequest struct {
 	// Only this source. Default: all that the token may see.
 	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
 	// An ID or an email address. Surrounding spaces are ignored, and letter case in an address.
-	Query         string `protobuf:"bytes,2,opt,name=query,proto3" json:"query,omitempty"`
+	Query string `protobuf:"bytes,2,opt,name=query,proto3" json:"query,omitempty"`
+	// The `next_page_token` of the page before.
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1206,11 +1208,20 @@ func (x *SearchRequest) GetQuery() string {
 	return ""
 }
 
+func (x *SearchRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
 // SearchResponse holds up to 50 hits of each kind.
 type SearchResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What matched.
-	Hits          []*SearchHit `protobuf:"bytes,1,rep,name=hits,proto3" json:"hits,omitempty"`
+	Hits []*SearchHit `protobuf:"bytes,1,rep,name=hits,proto3" json:"hits,omitempty"`
+	// Gets the next page; empty on the last one.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1252,6 +1263,13 @@ func (x *SearchResponse) GetHits() []*SearchHit {
 	return nil
 }
 
+func (x *SearchResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 // SearchHit is one record that matched.
 type SearchHit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1262,7 +1280,9 @@ type SearchHit struct {
 	// Its event ID, license ID, entry ID or operation ID.
 	Id string `protobuf:"bytes,3,opt,name=id,proto3" json:"id,omitempty"`
 	// What matched: `event_id`, `license_id`, `order_id`, `customer_id` or `email`.
-	Matched       string `protobuf:"bytes,4,opt,name=matched,proto3" json:"matched,omitempty"`
+	Matched string `protobuf:"bytes,4,opt,name=matched,proto3" json:"matched,omitempty"`
+	// For a license, the customer that its mapping names.
+	CustomerId    string `protobuf:"bytes,5,opt,name=customer_id,json=customerId,proto3" json:"customer_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1321,6 +1341,13 @@ func (x *SearchHit) GetId() string {
 func (x *SearchHit) GetMatched() string {
 	if x != nil {
 		return x.Matched
+	}
+	return ""
+}
+
+func (x *SearchHit) GetCustomerId() string {
+	if x != nil {
+		return x.CustomerId
 	}
 	return ""
 }
@@ -1466,7 +1493,9 @@ type TimelineEntry struct {
 	//	*TimelineEntry_Change
 	//	*TimelineEntry_WorkItem
 	//	*TimelineEntry_Operation
-	Entry         isTimelineEntry_Entry `protobuf_oneof:"entry"`
+	Entry isTimelineEntry_Entry `protobuf_oneof:"entry"`
+	// The license that it is about.
+	LicenseId     string `protobuf:"bytes,6,opt,name=license_id,json=licenseId,proto3" json:"license_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1549,6 +1578,13 @@ func (x *TimelineEntry) GetOperation() *Operation {
 		}
 	}
 	return nil
+}
+
+func (x *TimelineEntry) GetLicenseId() string {
+	if x != nil {
+		return x.LicenseId
+	}
+	return ""
 }
 
 type isTimelineEntry_Entry interface {
@@ -1837,17 +1873,22 @@ const file_licensehook_v1_status_proto_rawDesc = "" +
 	"\x10max_time_to_done\x18\n" +
 	" \x01(\v2\x19.google.protobuf.DurationR\rmaxTimeToDoneB\n" +
 	"\n" +
-	"\b_backlog\"=\n" +
+	"\b_backlog\"\\\n" +
 	"\rSearchRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x14\n" +
-	"\x05query\x18\x02 \x01(\tR\x05query\"?\n" +
+	"\x05query\x18\x02 \x01(\tR\x05query\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"g\n" +
 	"\x0eSearchResponse\x12-\n" +
-	"\x04hits\x18\x01 \x03(\v2\x19.licensehook.v1.SearchHitR\x04hits\"a\n" +
+	"\x04hits\x18\x01 \x03(\v2\x19.licensehook.v1.SearchHitR\x04hits\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x82\x01\n" +
 	"\tSearchHit\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x0e\n" +
 	"\x02id\x18\x03 \x01(\tR\x02id\x12\x18\n" +
-	"\amatched\x18\x04 \x01(\tR\amatched\"\x87\x01\n" +
+	"\amatched\x18\x04 \x01(\tR\amatched\x12\x1f\n" +
+	"\vcustomer_id\x18\x05 \x01(\tR\n" +
+	"customerId\"\x87\x01\n" +
 	"\x12GetTimelineRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
@@ -1857,13 +1898,15 @@ const file_licensehook_v1_status_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\"v\n" +
 	"\x13GetTimelineResponse\x127\n" +
 	"\aentries\x18\x01 \x03(\v2\x1d.licensehook.v1.TimelineEntryR\aentries\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa0\x02\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xbf\x02\n" +
 	"\rTimelineEntry\x12*\n" +
 	"\x02at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12-\n" +
 	"\x05event\x18\x02 \x01(\v2\x15.licensehook.v1.EventH\x00R\x05event\x127\n" +
 	"\x06change\x18\x03 \x01(\v2\x1d.licensehook.v1.LicenseChangeH\x00R\x06change\x127\n" +
 	"\twork_item\x18\x04 \x01(\v2\x18.licensehook.v1.WorkItemH\x00R\bworkItem\x129\n" +
-	"\toperation\x18\x05 \x01(\v2\x19.licensehook.v1.OperationH\x00R\toperationB\a\n" +
+	"\toperation\x18\x05 \x01(\v2\x19.licensehook.v1.OperationH\x00R\toperation\x12\x1d\n" +
+	"\n" +
+	"license_id\x18\x06 \x01(\tR\tlicenseIdB\a\n" +
 	"\x05entry\"\xc2\x01\n" +
 	"\rLicenseChange\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x03R\aversion\x12\x16\n" +

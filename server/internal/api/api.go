@@ -105,6 +105,9 @@ func (a *API) intercept(ctx context.Context, request any, info *grpc.UnaryServer
 	if err != nil {
 		return nil, err
 	}
+	if err := a.checkTab(ctx, caller); err != nil {
+		return nil, err
+	}
 	if err := validate(request.(proto.Message).ProtoReflect(), ""); err != nil {
 		return nil, err
 	}

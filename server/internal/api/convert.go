@@ -53,6 +53,14 @@ func timestamp(at model.Time) *timestamppb.Timestamp {
 	return timestamppb.New(min(max(at, firstTime), lastTime).UTC())
 }
 
+// timeOf is 0 only for a time that is not set.
+func timeOf(at *timestamppb.Timestamp) model.Time {
+	if at == nil {
+		return 0
+	}
+	return max(1, model.TimeOf(at.AsTime()))
+}
+
 func seconds(n int64) *durationpb.Duration { return &durationpb.Duration{Seconds: n} }
 
 func each[S, R any](all []S, convert func(S) R) []R {

@@ -34,6 +34,12 @@ func (a *API) GetCustomer(ctx context.Context, r *pb.GetCustomerRequest) (*pb.Cu
 	})
 }
 
+func (a *API) GetCustomerTimeline(ctx context.Context, r *pb.GetCustomerTimelineRequest) (*pb.GetTimelineResponse, error) {
+	c := a.call(ctx)
+	person, page := c.person(r.Source, r.CustomerId, false), c.page(r)
+	return answer(c, func() (store.List[store.Moment], error) { return a.Store.TimelineOf(ctx, person, page) }, c.toTimeline)
+}
+
 func (a *API) ExportCustomer(ctx context.Context, r *pb.ExportCustomerRequest) (*pb.CustomerExport, error) {
 	c := a.call(ctx)
 	person := c.person(r.Source, r.CustomerId, r.ByEmail)

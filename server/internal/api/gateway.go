@@ -24,8 +24,6 @@ import (
 	"github.com/licensehook/licensehook/server/internal/auth"
 )
 
-const cookieName = "licensehook_sign_in"
-
 var marshaler = &runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{UseProtoNames: true, EmitUnpopulated: true}}
 
 func init() {
@@ -60,15 +58,13 @@ type gateway struct {
 // NewGateway serves REST by calling the gRPC server through conn, /metrics, the OpenAPI files, and the console for every other path.
 func (a *API) NewGateway(ctx context.Context, conn *grpc.ClientConn, console http.Handler) (http.Handler, error) {
 	g := &gateway{API: a, crossOrigin: http.NewCrossOriginProtection(), console: console}
-	noHeader := func(string) (string, bool) { return "", false }
 	g.mux = runtime.NewServeMux(
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, marshaler),
-		// Authorization is passed on regardless, and nothing else should be.
-		runtime.WithIncomingHeaderMatcher(noHeader),
-		runtime.WithOutgoingHeaderMatcher(noHeader),
+		runtime.WithIncomingHeaderMatcher(passHeader),
+		runtime.WithOutgoingHeaderMatcher(func(string) (string, bool) { return "", false }),
 		runtime.WithDisablePathLengthFallback(),
 		runtime.WithUnescapingMode(runtime.UnescapingModeAllExceptReserved),
-		runtime.WithForwardResponseOption(g.setCookie),
+		runtime.WithForwardResponseOption(setCookie),
 		runtime.WithErrorHandler(writeError),
 	)
 	var err error
@@ -99,22 +95,22 @@ func writeError(ctx context.Context, mux *runtime.ServeMux, m runtime.Marshaler,
 	runtime.DefaultHTTPErrorHandler(ctx, mux, m, w, r, err)
 }
 
-type secureKey struct{}
-
 func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path == "/openapi.json" || r.URL.Path == "/swagger.json" {
 		http.ServeFileFS(w, r, descriptions.OpenAPI, "licensehook/v1/licensehook."+r.URL.Path[1:])
 		return
 	}
-	if r.URL.Path != auth.Metrics && !strings.HasPrefix(r.URL.Path, "/v1/") {
+	if r.URL.Path != auth.Metrics && !strings.HasPrefix(r.URL.Path, "/v1/") && !strings.HasPrefix(r.URL.Path, "/auth/") {
 		g.console.ServeHTTP(w, r)
 		return
 	}
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if cookie, err := r.Cookie(cookieName); err == nil && r.Header.Get("Authorization") == "" {
-		r.Header.Set("Authorization", "Bearer "+cookie.Value)
+	if strings.HasPrefix(r.URL.Path, "/auth/") {
+		g.serveSSO(w, r)
+		return
 	}
+	r = g.withCredential(r)
 	if err := g.toStatus(r.URL.Path, g.screen(r)); err != nil {
 		writeError(r.Context(), g.mux, marshaler, w, r, err)
 		return
@@ -126,16 +122,15 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// The gateway unescapes what it matches, so it must always be given the escaped path.
 	r.URL.RawPath = cmp.Or(r.URL.RawPath, r.URL.EscapedPath())
 	r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
-	secure := r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https:")
-	g.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), secureKey{}, secure)))
+	g.mux.ServeHTTP(w, r)
 }
 
 // screen refuses what the gateway would let through, ignore, or fail on obscurely.
 func (g *gateway) screen(r *http.Request) error {
 	query, _ := url.QueryUnescape(r.URL.RawQuery)
 	switch {
-	case g.crossOrigin.Check(r) != nil:
-		return forbidden("requests from other sites are refused")
+	case g.fromOtherSite(r):
+		return forbidden("requests from other sites are refused; if the console is behind a proxy, set console_url to its address there")
 	case r.URL.Path == auth.Metrics:
 		return g.Guard.CheckMetrics(r.Context(), r.Header.Get("Authorization"))
 	case strings.ContainsFunc(r.Header.Get("Authorization"), func(c rune) bool { return c < ' ' || c > '~' }):
@@ -148,21 +143,6 @@ func (g *gateway) screen(r *http.Request) error {
 		return invalid("the body", "a %s takes its fields in the query string", r.Method)
 	case r.ContentLength > maxRequestBytes:
 		return invalid("the body", "is over the limit of %d bytes", maxRequestBytes)
-	}
-	return nil
-}
-
-func (g *gateway) setCookie(ctx context.Context, w http.ResponseWriter, _ proto.Message) error {
-	md, _ := runtime.ServerMetadataFromContext(ctx)
-	for _, secret := range md.HeaderMD.Get(cookieMetadata) {
-		cookie := &http.Cookie{
-			Name: cookieName, Value: secret, Path: "/", MaxAge: max(1, int(g.Config().SignInLifetime.Seconds())),
-			HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: ctx.Value(secureKey{}) == true,
-		}
-		if secret == "" {
-			cookie.MaxAge = -1
-		}
-		http.SetCookie(w, cookie)
 	}
 	return nil
 }

@@ -17,14 +17,7 @@ func (c *call) eventFilter(f interface {
 	GetSince() *timestamppb.Timestamp
 	GetUntil() *timestamppb.Timestamp
 }) model.EventFilter {
-	filter := model.EventFilter{Source: c.sources(f.GetSource()), Type: f.GetType(), LicenseID: f.GetLicenseId()}
-	if f.GetSince() != nil {
-		filter.Since = model.TimeOf(f.GetSince().AsTime())
-	}
-	if f.GetUntil() != nil {
-		filter.Until = max(1, model.TimeOf(f.GetUntil().AsTime()))
-	}
-	return filter
+	return model.EventFilter{Source: c.sources(f.GetSource()), Type: f.GetType(), LicenseID: f.GetLicenseId(), Since: timeOf(f.GetSince()), Until: timeOf(f.GetUntil())}
 }
 
 func (a *API) ListEvents(ctx context.Context, r *pb.ListEventsRequest) (*pb.ListEventsResponse, error) {

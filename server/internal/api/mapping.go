@@ -31,6 +31,7 @@ func (c *call) owner(r interface {
 func (a *API) PutMapping(ctx context.Context, r *pb.PutMappingRequest) (*pb.Mapping, error) {
 	c := a.call(ctx)
 	key, owner, change := c.license(r), c.owner(r), store.MappingChange{Replace: r.Replace, LeaveOperations: r.LeaveOperations}
+	change.Expected = timeOf(r.ExpectedUpdatedAt)
 	return answer(c, func() (*model.Mapping, error) { return a.Store.PutMapping(ctx, c.Actor(), key, owner, change) }, c.toMapping)
 }
 
@@ -55,7 +56,7 @@ func (a *API) DeleteMapping(ctx context.Context, r *pb.DeleteMappingRequest) (*p
 	if c.err != nil {
 		return nil, c.err
 	}
-	return &pb.DeleteMappingResponse{}, a.Store.DeleteMapping(ctx, c.Actor(), key, store.MappingChange{LeaveOperations: r.LeaveOperations}, r.Note)
+	return &pb.DeleteMappingResponse{}, a.Store.DeleteMapping(ctx, c.Actor(), key, store.MappingChange{LeaveOperations: r.LeaveOperations, Expected: timeOf(r.ExpectedUpdatedAt)}, r.Note)
 }
 
 func (a *API) ImportMappings(ctx context.Context, r *pb.ImportMappingsRequest) (*pb.ImportMappingsResponse, error) {

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -50,7 +51,7 @@ func (a *API) GetQuarantineBody(ctx context.Context, r *pb.GetQuarantineBodyRequ
 func (a *API) ReleaseQuarantine(ctx context.Context, r *pb.ReleaseQuarantineRequest) (*pb.QuarantineEntry, error) {
 	c := a.call(ctx)
 	return answer(c, func() (*model.Entry, error) {
-		return a.Store.Release(ctx, c.Actor(), r.Id, r.Note, ingress.Recheck(c.config))
+		return a.Store.Release(ctx, c.Actor(), r.Id, entryStates.words[r.ExpectedState], r.Note, ingress.Recheck(c.config))
 	}, c.toEntry)
 }
 
@@ -63,17 +64,17 @@ func (c *call) bulkEntries(r interface {
 	GetFilter() *pb.QuarantineFilter
 	GetDryRun() bool
 	GetNote() string
-}) (store.Bulk, model.QuarantineFilter) {
+}, states ...model.EntryState) (store.Bulk, model.QuarantineFilter) {
 	bulk, filter := c.bulk(proto.Size(r.GetFilter()) > 0, r), c.quarantineFilter(r.GetFilter())
-	if filter.State != model.EntryOpen {
-		c.fail(invalid("filter.state", "only open entries can be acted on in bulk"))
+	if !slices.Contains(states, filter.State) {
+		c.fail(invalid("filter.state", "only open entries can be dismissed in bulk, and only open or dismissed ones released"))
 	}
 	return bulk, filter
 }
 
 func (a *API) BulkReleaseQuarantine(ctx context.Context, r *pb.BulkReleaseQuarantineRequest) (*pb.BulkResult, error) {
 	c := a.call(ctx)
-	bulk, filter := c.bulkEntries(r)
+	bulk, filter := c.bulkEntries(r, model.EntryOpen, model.EntryDismissed)
 	return answer(c, func() (store.BulkResult, error) {
 		return a.Store.BulkRelease(ctx, bulk, filter, ingress.Recheck(c.config))
 	}, toBulkResult)
@@ -81,7 +82,7 @@ func (a *API) BulkReleaseQuarantine(ctx context.Context, r *pb.BulkReleaseQuaran
 
 func (a *API) BulkDismissQuarantine(ctx context.Context, r *pb.BulkDismissQuarantineRequest) (*pb.BulkResult, error) {
 	c := a.call(ctx)
-	bulk, filter := c.bulkEntries(r)
+	bulk, filter := c.bulkEntries(r, model.EntryOpen)
 	return answer(c, func() (store.BulkResult, error) { return a.Store.BulkDismiss(ctx, bulk, filter) }, toBulkResult)
 }
 

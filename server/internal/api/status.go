@@ -121,10 +121,13 @@ func toPoint(p model.Point) *pb.StatisticsPoint {
 func (a *API) Search(ctx context.Context, r *pb.SearchRequest) (*pb.SearchResponse, error) {
 	c := a.call(ctx)
 	source, text := c.sources(r.Source), strings.TrimSpace(c.required("query", r.Query))
-	return answer(c, func() ([]store.Hit, error) { return a.Store.Search(ctx, source, text, c.SeesDetails()) },
-		func(hits []store.Hit) *pb.SearchResponse {
-			return &pb.SearchResponse{Hits: each(hits, func(h store.Hit) *pb.SearchHit {
-				return &pb.SearchHit{Kind: h.Kind, Source: h.Source, Id: h.ID, Matched: h.Matched}
+	before := c.position("page_token", r.PageToken)
+	return answer(c, func() (store.List[store.Hit], error) {
+		return a.Store.Search(ctx, source, text, c.SeesDetails(), before)
+	},
+		func(list store.List[store.Hit]) *pb.SearchResponse {
+			return &pb.SearchResponse{NextPageToken: pageToken(list.Next), Hits: each(list.Records, func(h *store.Hit) *pb.SearchHit {
+				return &pb.SearchHit{Kind: h.Kind, Source: h.Source, Id: h.ID, Matched: h.Matched, CustomerId: h.CustomerID}
 			})}
 		})
 }
@@ -132,14 +135,15 @@ func (a *API) Search(ctx context.Context, r *pb.SearchRequest) (*pb.SearchRespon
 func (a *API) GetTimeline(ctx context.Context, r *pb.GetTimelineRequest) (*pb.GetTimelineResponse, error) {
 	c := a.call(ctx)
 	key, page := c.license(r), c.page(r)
-	return answer(c, func() (store.List[store.Moment], error) { return a.Store.Timeline(ctx, key, page) },
-		func(list store.List[store.Moment]) *pb.GetTimelineResponse {
-			return &pb.GetTimelineResponse{Entries: each(list.Records, c.toMoment), NextPageToken: pageToken(list.Next)}
-		})
+	return answer(c, func() (store.List[store.Moment], error) { return a.Store.Timeline(ctx, key, page) }, c.toTimeline)
+}
+
+func (c *call) toTimeline(list store.List[store.Moment]) *pb.GetTimelineResponse {
+	return &pb.GetTimelineResponse{Entries: each(list.Records, c.toMoment), NextPageToken: pageToken(list.Next)}
 }
 
 func (c *call) toMoment(m *store.Moment) *pb.TimelineEntry {
-	entry := &pb.TimelineEntry{At: timestamp(m.At)}
+	entry := &pb.TimelineEntry{At: timestamp(m.At), LicenseId: m.LicenseID}
 	switch record := m.Record.(type) {
 	case *model.Event:
 		entry.Entry = &pb.TimelineEntry_Event{Event: toEvent(record)}

@@ -153,7 +153,7 @@ func (f *finder) fetches(source *store.SourceSummary) {
 	case settings.APIKey == "":
 		f.add(Item{Kind: NoAPIKey, Source: source.Name, Title: fmt.Sprintf("Source %s has no API key", source.Name),
 			Cause:    "Events are stored, but no license can be fetched, so work about licenses waits.",
-			NextStep: "Set LICENSEHOOK_API_KEY, or the source's api_key, and reload."})
+			NextStep: "Set LICENSEHOOK_API_KEY, and restart, or set the source's api_key in the configuration file, which the server reads again by itself."})
 	case source.Failing():
 		f.add(Item{Kind: VendorFailing, Source: source.Name, Critical: source.DownSince != 0, Count: f.Counts.Licenses(source.Name, model.Failing),
 			Title: fmt.Sprintf("Licenses of source %s cannot be fetched", source.Name), Cause: source.LastError,

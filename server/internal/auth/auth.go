@@ -2,6 +2,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -27,10 +28,13 @@ var ErrUnauthenticated = errors.New("unauthenticated")
 // ErrUnknownToken is the answer to a token that was never made here.
 var ErrUnknownToken = unauthenticated("TOKEN_INVALID", "this server knows no such token")
 
+var errSignInEnded = unauthenticated("SIGN_IN_ENDED", "this sign-in has expired, or its link was used: sign in again")
+
 // Every secret that we make says by its prefix what it is.
 const (
 	TokenPrefix  = "lht_"
 	CookiePrefix = "lhs_"
+	PersonPrefix = "lhp_"
 	LinkPrefix   = "lhl_"
 )
 
@@ -50,11 +54,16 @@ type Caller struct {
 	*model.Token
 	// Cookie or Link is the hash of the sign-in that stood for the token, if one did.
 	Cookie, Link []byte
+	// RequestKey is model.Actor's.
+	RequestKey string
 }
 
 // Actor is the caller as the store knows it.
 func (c *Caller) Actor() model.Actor {
-	return model.Actor{Name: c.Name, TokenID: c.ID, Audited: c.Role != Worker, Source: c.Source, Queues: c.Queues()}
+	return model.Actor{
+		Name: c.Name, TokenID: c.ID, Audited: c.Role != Worker, Source: c.Source, Queues: c.Queues(),
+		AtConsole: c.Cookie != nil, RequestKey: c.RequestKey,
+	}
 }
 
 // SeesDetails reports whether the caller may see customer details, results, notes and workers' error texts.
@@ -129,6 +138,9 @@ func (g *Guard) identify(ctx context.Context, authorization string) (caller *Cal
 	if caller.Token = g.configured(hash); caller.Token != nil {
 		return caller, nil
 	}
+	if strings.HasPrefix(secret, PersonPrefix) {
+		return g.identifyPerson(ctx, hash)
+	}
 	if strings.HasPrefix(secret, CookiePrefix) {
 		caller.Cookie = hash
 	} else if strings.HasPrefix(secret, LinkPrefix) {
@@ -138,7 +150,7 @@ func (g *Guard) identify(ctx context.Context, authorization string) (caller *Cal
 		if hash, err = g.Store.FindSignIn(ctx, hash); err != nil {
 			return nil, err
 		} else if hash == nil {
-			return nil, unauthenticated("SIGN_IN_ENDED", "this sign-in has expired, or its link was used: sign in again")
+			return nil, errSignInEnded
 		}
 		if caller.Token = g.configured(hash); caller.Token != nil {
 			return caller, nil
@@ -156,6 +168,30 @@ func (g *Guard) identify(ctx context.Context, authorization string) (caller *Cal
 	}
 	g.Store.Tally(model.Tally{Kind: model.TallyToken, Subject: strconv.FormatInt(caller.ID, 10)})
 	return caller, nil
+}
+
+// identifyPerson works out the role at each call, so that taking someone off a list holds at once.
+func (g *Guard) identifyPerson(ctx context.Context, hash []byte) (*Caller, error) {
+	who, err := g.Store.FindPerson(ctx, hash)
+	if err != nil || who == nil {
+		return nil, cmp.Or(err, errSignInEnded)
+	}
+	role := RoleOf(g.Config().OIDC, strings.Split(who.Memberships, "\n"))
+	if role == "" {
+		return nil, errSignInEnded
+	}
+	return &Caller{Token: &model.Token{Name: who.Name, Role: role}, Cookie: hash}, nil
+}
+
+// RoleOf returns the strongest role whose list has one of the memberships, or "".
+func RoleOf(settings config.OIDC, memberships []string) string {
+	lists := map[string][]string{Admin: settings.Admins, Operator: settings.Operators, Support: settings.Support, Viewer: settings.Viewers}
+	for _, role := range []string{Admin, Operator, Support, Viewer} {
+		if slices.ContainsFunc(lists[role], func(entry string) bool { return slices.Contains(memberships, config.Membership(entry)) }) {
+			return role
+		}
+	}
+	return ""
 }
 
 // configured returns the configuration's admin token if it has this hash. It is never stored, so removing it ends it.

@@ -13,6 +13,7 @@ import (
 // The roles of a token.
 const (
 	Viewer   = "viewer"
+	Support  = "support"
 	Worker   = "worker"
 	Operator = "operator"
 	Admin    = "admin"
@@ -33,8 +34,10 @@ func Public(method string) bool {
 }
 
 var (
-	everyone  = []string{Viewer, Worker, Operator, Admin}
-	viewers   = []string{Viewer, Operator, Admin}
+	everyone  = []string{Viewer, Support, Worker, Operator, Admin}
+	viewers   = []string{Viewer, Support, Operator, Admin}
+	mappers   = []string{Support, Worker, Operator, Admin}
+	helpers   = []string{Support, Operator, Admin}
 	workers   = []string{Worker, Operator, Admin}
 	operators = []string{Operator, Admin}
 	admins    = []string{Admin}
@@ -57,7 +60,7 @@ var policy = map[string][]string{
 	pb.WorkService_ListWorkItems_FullMethodName:    viewers,
 	pb.WorkService_GetWorkItem_FullMethodName:      viewers,
 	pb.WorkService_ListQueues_FullMethodName:       viewers,
-	pb.WorkService_RetryWorkItem_FullMethodName:    operators,
+	pb.WorkService_RetryWorkItem_FullMethodName:    helpers,
 	pb.WorkService_CancelWorkItem_FullMethodName:   operators,
 	pb.WorkService_BulkRetryWork_FullMethodName:    operators,
 	pb.WorkService_BulkCancelWork_FullMethodName:   operators,
@@ -68,9 +71,10 @@ var policy = map[string][]string{
 	pb.WorkService_BulkReplayEvents_FullMethodName: operators,
 	pb.WorkService_DeleteQueue_FullMethodName:      operators,
 
-	pb.CustomerService_GetCustomer_FullMethodName:    everyone,
-	pb.CustomerService_ExportCustomer_FullMethodName: operators,
-	pb.CustomerService_EraseCustomer_FullMethodName:  operators,
+	pb.CustomerService_GetCustomer_FullMethodName:         everyone,
+	pb.CustomerService_GetCustomerTimeline_FullMethodName: viewers,
+	pb.CustomerService_ExportCustomer_FullMethodName:      operators,
+	pb.CustomerService_EraseCustomer_FullMethodName:       operators,
 
 	pb.QuarantineService_ListQuarantine_FullMethodName:        viewers,
 	pb.QuarantineService_GetQuarantineEntry_FullMethodName:    viewers,
@@ -83,13 +87,13 @@ var policy = map[string][]string{
 
 	pb.MappingService_GetMapping_FullMethodName:     everyone,
 	pb.MappingService_ListMappings_FullMethodName:   everyone,
-	pb.MappingService_PutMapping_FullMethodName:     workers,
-	pb.MappingService_DeleteMapping_FullMethodName:  workers,
+	pb.MappingService_PutMapping_FullMethodName:     mappers,
+	pb.MappingService_DeleteMapping_FullMethodName:  mappers,
 	pb.MappingService_ImportMappings_FullMethodName: operators,
 
 	pb.LicenseService_GetLicense_FullMethodName:    everyone,
 	pb.LicenseService_ListLicenses_FullMethodName:  viewers,
-	pb.LicenseService_Reconcile_FullMethodName:     workers,
+	pb.LicenseService_Reconcile_FullMethodName:     mappers,
 	pb.LicenseService_ReconcileAll_FullMethodName:  operators,
 	pb.LicenseService_RetireLicense_FullMethodName: operators,
 	pb.LicenseService_EraseLicense_FullMethodName:  operators,

@@ -35,6 +35,7 @@ type Config struct {
 	ShutdownTimeout time.Duration `yaml:"shutdown_timeout"`
 	SignInLifetime  time.Duration `yaml:"sign_in_lifetime"`
 
+	OIDC    OIDC               `yaml:"oidc"`
 	TLS     TLS                `yaml:"tls"`
 	Sources map[string]*Source `yaml:"sources"`
 	// DroppedSources have records in the database, and are no longer used.
@@ -151,6 +152,7 @@ const day = 24 * time.Hour
 // endpoint to pass Validate.
 func Default() *Config {
 	return &Config{
+		OIDC:            OIDC{Scopes: []string{"email", "profile"}, GroupsClaim: "groups"},
 		Database:        "licensehook.db",
 		IngressAddr:     ":8080",
 		ConsoleAddr:     "127.0.0.1:8081",

@@ -87,7 +87,7 @@ func (l *loader) readEnvironment(variables map[string]string) {
 			l.fail(v.key, twin, "cannot be set together with "+name)
 		case isSecret && file != "":
 			l.origins[v.key] = twin
-			*l.setting(v.key).(*Secret), err = ReadSecret(file)
+			*l.setting(v.key).(*Secret), err = l.readSecret(file)
 		case text != "":
 			l.origins[v.key] = name
 			err = setVariable(l.setting(v.key), text)

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -20,14 +21,20 @@ const (
 	fileSuffix = "_file"
 )
 
+// The library refuses any version but 1.1, though it reads 1.2.
+var versionDirective = regexp.MustCompile(`(?m)^\x{FEFF}?%YAML 1\.2\b`)
+
 // readFile walks the YAML itself, because the library's decoder names no full
 // path and quotes the values that it cannot take.
 func (l *loader) readFile() error {
+	if l.isPipe(l.path) {
+		return ErrPiped
+	}
 	data, err := readAtMost(l.path, maxFileBytes)
 	if err != nil {
 		return err
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(bytes.NewReader(versionDirective.ReplaceAll(data, nil)))
 	for read := false; ; {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
@@ -65,7 +72,7 @@ func (l *loader) eachKey(path string, node *yaml.Node, visit func(name, key stri
 		}
 		return
 	}
-	for pair := range slices.Chunk(node.Content, 2) {
+	for _, pair := range pairsOf(node, 0) {
 		name := afterKey.ReplaceAllString(resolve(pair[0]).Value, "...")
 		key := join(path, name)
 		if earlier := l.origins[key]; earlier != "" {
@@ -75,6 +82,33 @@ func (l *loader) eachKey(path string, node *yaml.Node, visit func(name, key stri
 		l.origins[key] = l.line(pair[0])
 		visit(name, key, resolve(pair[1]))
 	}
+}
+
+// maxMergeDepth ends a mapping that merges itself.
+const maxMergeDepth = 4
+
+// pairsOf lists a mapping's keys with their values, and then those that it takes over with << and does not set itself.
+func pairsOf(node *yaml.Node, depth int) (pairs [][]*yaml.Node) {
+	var merged [][]*yaml.Node
+	for pair := range slices.Chunk(node.Content, 2) {
+		parents := []*yaml.Node{pair[1]}
+		if pair[1].Kind == yaml.SequenceNode {
+			parents = pair[1].Content
+		}
+		if pair[0].ShortTag() != "!!merge" || depth == maxMergeDepth || slices.ContainsFunc(parents, func(n *yaml.Node) bool { return resolve(n).Kind != yaml.MappingNode }) {
+			pairs = append(pairs, pair)
+			continue
+		}
+		for _, parent := range parents {
+			merged = append(merged, pairsOf(resolve(parent), depth+1)...)
+		}
+	}
+	for _, pair := range merged {
+		if !slices.ContainsFunc(pairs, func(own []*yaml.Node) bool { return own[0].Value == pair[0].Value }) {
+			pairs = append(pairs, pair)
+		}
+	}
+	return pairs
 }
 
 func (l *loader) readSection(path string, node *yaml.Node, section any) {
@@ -88,7 +122,7 @@ func (l *loader) readSection(path string, node *yaml.Node, section any) {
 	l.eachKey(path, node, func(name, key string, value *yaml.Node) {
 		if setting, known := settings[name]; known {
 			l.readSetting(key, value, setting)
-		} else {
+		} else if !strings.HasPrefix(key, "x-") { // as in Compose files, such a key only holds anchors
 			l.fail(key, l.origins[key], "is not a known key"+suggestion(name, slices.Sorted(maps.Keys(settings))))
 		}
 	})
@@ -163,11 +197,29 @@ func (l *loader) readScalar(key string, node *yaml.Node, setting any) {
 	case isNull(node), node.Style&yaml.TaggedStyle != 0 && node.Value == "":
 		err = errors.New("has no value; give it one or remove it, and use quotes if it begins with !, & or #")
 	case isSecret && (strings.HasSuffix(key, fileSuffix) || strings.HasSuffix(key, fileSuffix+"s")):
-		*secret, err = ReadSecret(node.Value)
+		*secret, err = l.readSecret(plainText(node, setting))
 	default:
-		err = setValue(setting, node.Value)
+		err = setValue(setting, plainText(node, setting))
 	}
 	if err != nil {
 		l.fail(key, l.line(node), err.Error())
 	}
+}
+
+// plainText is a scalar in the spelling that a variable would have: yes is true, 1_000 is 1000, and a block has no last line break.
+func plainText(node *yaml.Node, setting any) string {
+	var flag bool
+	var number float64
+	switch setting.(type) {
+	case *bool:
+		if node.Decode(&flag) == nil {
+			return strconv.FormatBool(flag)
+		}
+	case *int, *int64, *float64:
+		// YAML's versions disagree about a leading zero, which people mean as decimal.
+		if strings.Trim(node.Value, "0123456789") != "" && node.Decode(&number) == nil {
+			return strconv.FormatFloat(number, 'f', -1, 64)
+		}
+	}
+	return strings.TrimRight(node.Value, "\n")
 }

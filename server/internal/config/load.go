@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 )
@@ -12,8 +13,44 @@ import (
 // os.Environ), which win, and validates the result. With an empty path it reads
 // the file that LICENSEHOOK_CONFIG names, if any. The error lists one problem a
 // line, each with its key and where that was set.
-func Load(path string, environ []string) (*Config, error) {
-	l := &loader{config: Default(), origins: map[string]string{}, endpoints: map[string]*endpointKeys{}}
+func Load(path string, environ []string) (*Config, error) { return new(loader).load(path, environ) }
+
+// ErrPiped is LoadAgain's error where a setting came through a pipe, which cannot be read twice.
+var ErrPiped = errors.New("a setting comes from a pipe")
+
+// LoadAgain is Load for a server that watches its files.
+func LoadAgain(path string, environ []string) (*Config, error) {
+	l := &loader{again: true}
+	cfg, err := l.load(path, environ)
+	if l.piped {
+		return nil, ErrPiped
+	}
+	return cfg, err
+}
+
+// LoadListeners returns what can be read, right or wrong, for finding a server that may be running under older settings.
+func LoadListeners(path string, environ []string) *Config {
+	l := &loader{again: true}
+	_, _ = l.load(path, environ)
+	return l.config
+}
+
+func (l *loader) isPipe(path string) bool {
+	if info, err := os.Stat(path); l.again && err == nil && !info.Mode().IsRegular() {
+		l.piped = true
+	}
+	return l.piped
+}
+
+func (l *loader) readSecret(path string) (Secret, error) {
+	if l.isPipe(path) {
+		return "", ErrPiped
+	}
+	return ReadSecret(path)
+}
+
+func (l *loader) load(path string, environ []string) (*Config, error) {
+	l.config, l.origins, l.endpoints = Default(), map[string]string{}, map[string]*endpointKeys{}
 	clear(l.config.Queues)
 	variables := ourVariables(environ)
 	if l.path = cmp.Or(path, variables[prefix+"CONFIG"]); l.path != "" {
@@ -42,6 +79,8 @@ type loader struct {
 	// origins holds, by key, the line or the variable that set it.
 	origins map[string]string
 	errs    []error
+	// again is set by LoadAgain, and piped once that has met a pipe.
+	again, piped bool
 }
 
 // endpointKeys is an Endpoint as it is written.

@@ -70,6 +70,7 @@ func (c *Config) problems() []problem {
 	k.general(c)
 	k.listeners(c)
 	k.limits(c.Limits)
+	k.oidc(c)
 	k.require(len(c.Sources) > 0, "sources", "needs at least one source")
 	k.require(len(c.Endpoints) > 0, "endpoints", "needs at least one endpoint")
 	k.require(len(c.Queues) > 0, "queues", "needs at least one queue")

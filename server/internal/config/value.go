@@ -36,7 +36,7 @@ func setValue(setting any, text string) (err error) {
 		size, err = humanize.ParseBytes(text)
 		*p, want = int64(min(size, math.MaxInt64)), "a size such as 65536, 64KiB or 1MiB"
 	case *time.Duration:
-		*p, err = parseDuration(text)
+		*p, err = ParseDuration(text)
 		want = "a duration with a unit, such as 30s, 15m, 12h or 30d"
 	case *slog.Level:
 		err = p.UnmarshalText([]byte(text))
@@ -52,8 +52,8 @@ func setValue(setting any, text string) (err error) {
 
 var leadingDays = regexp.MustCompile(`^(\d+(?:\.\d+)?)d(\d.*)?$`)
 
-// parseDuration is time.ParseDuration with days, which come first.
-func parseDuration(text string) (time.Duration, error) {
+// ParseDuration is time.ParseDuration with days, which come first.
+func ParseDuration(text string) (time.Duration, error) {
 	if match := leadingDays.FindStringSubmatch(text); match != nil {
 		days, err := strconv.ParseFloat(match[1], 64)
 		if err != nil {

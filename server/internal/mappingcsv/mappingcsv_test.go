@@ -14,7 +14,7 @@ import (
 )
 
 func readAll(file string) (rows []Row, problems []string, err error) {
-	reader, err := NewReader(strings.NewReader(file))
+	reader, err := NewReader(strings.NewReader(file), nil)
 	for err == nil {
 		var row Row
 		var problem *Problem

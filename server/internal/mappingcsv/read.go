@@ -52,13 +52,13 @@ type Reader struct {
 }
 
 // NewReader finds the header. The text is UTF-8, or what its byte order mark says.
-func NewReader(file io.Reader) (*Reader, error) {
+func NewReader(file io.Reader, chosen Chosen) (*Reader, error) {
 	buffered := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxRowBytes)
 	start, err := buffered.Peek(maxRowBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	h, err := findHeader(string(start))
+	h, err := findHeader(string(start), chosen)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func NewReader(file io.Reader) (*Reader, error) {
 			return r
 		}))
 	}
-	r := &Reader{header: h, line: h.line, budget: &io.LimitedReader{R: rest}}
+	r := &Reader{header: h, line: h.lastLine, budget: &io.LimitedReader{R: &formulaQuoter{lines: bufio.NewReaderSize(rest, 64<<10)}}}
 	r.csv = newCSV(r.budget, h.separator)
 	return r, nil
 }
@@ -90,13 +90,13 @@ func (r *Reader) Read() (Row, error) {
 		case r.budget.N == 0:
 			return Row{}, fmt.Errorf("the row after line %d is longer than 1 MiB: look for a quote that is never closed", r.line)
 		case errors.As(err, &syntax):
-			r.line = r.header.line + syntax.StartLine
+			r.line = r.header.lastLine + syntax.StartLine
 			return Row{}, r.problem(`a quote is out of place or never closed: put the whole cell in quotes, and write " inside it as ""`)
 		case err != nil:
 			return Row{}, err
 		}
 		line, _ := r.csv.FieldPos(0)
-		r.line = r.header.line + line
+		r.line = r.header.lastLine + line
 		// Files that were joined end to end repeat their header.
 		if !blank(cells...) && !slices.EqualFunc(cells, r.header.cells, sameHeading) {
 			return r.row(cells)
@@ -114,12 +114,12 @@ func (r *Reader) row(cells []string) (row Row, err error) {
 		if place < 0 || place >= len(cells) {
 			continue
 		}
-		text, suspect := decodeCell(cells[place])
+		text, suspicion := decodeCell(column, cells[place])
 		switch name := columnNames[column]; {
 		case !utf8.ValidString(text), r.header.bareCR && strings.ContainsRune(text, utf8.RuneError):
 			return row, r.problem(`%s is not UTF-8: save the file as "CSV UTF-8"`, name)
-		case suspect && column != Note:
-			return row, r.problem("%s is %s, which looks like an ID that a spreadsheet has changed: export it again with that column as text, or write '%[2]s if it is right", name, text)
+		case suspicion != "":
+			return row, r.problem("%s is %.200s, which looks like %s, or write '%.200[2]s if it is right", name, text, suspicion)
 		}
 		row[column] = text
 	}

@@ -11,14 +11,17 @@ type Writer struct{ csv *csv.Writer }
 // NewWriter starts a file with its header.
 func NewWriter(w io.Writer) *Writer {
 	writer := &Writer{csv.NewWriter(w)}
-	_ = writer.csv.Write(columnNames[:]) // buffered: Flush reports a failure
+	header := columnNames
+	// Without a byte order mark, Excel reads the file in the system's old encoding.
+	header[0] = "\uFEFF" + header[0]
+	_ = writer.csv.Write(header[:]) // buffered: Flush reports a failure
 	return writer
 }
 
 // Write adds a row.
 func (w *Writer) Write(row Row) error {
 	for i, text := range row {
-		row[i] = encodeCell(text)
+		row[i] = encodeCell(i, text)
 	}
 	return w.csv.Write(row[:])
 }

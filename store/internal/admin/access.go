@@ -40,14 +40,29 @@ func AddSignIn(hash, tokenHash []byte, expiresAt model.Time) db.Statement {
 	return db.Exec("INSERT INTO sign_ins (hash, token_hash, expires_at) VALUES ($1, $2, $3)", hash, tokenHash, expiresAt)
 }
 
+// SignedInPerson finds who an unexpired single sign-on is for.
+func SignedInPerson(hash []byte, now model.Time) db.Query[*model.Identity] {
+	return db.Select[model.Identity]("SELECT name, memberships FROM identities JOIN sign_ins USING (hash) WHERE hash = $1 AND expires_at > $2", hash, now)
+}
+
+// AddIdentity says who a sign-in that stands for no token is for.
+func AddIdentity(hash []byte, who model.Identity) db.Statement {
+	return db.Exec("INSERT INTO identities (hash, name, memberships) VALUES ($1, $2, $3)", hash, who.Name, who.Memberships)
+}
+
 // RemoveSignIn ends a sign-in.
 func RemoveSignIn(hash []byte) db.Statement {
 	return db.Exec("DELETE FROM sign_ins WHERE hash = $1", hash)
 }
 
-// RemoveExpiredSignIns deletes the sign-ins that have ended by themselves.
-func RemoveExpiredSignIns(now model.Time) db.Statement {
-	return db.Exec("DELETE FROM sign_ins WHERE expires_at < $1", now)
+// RemoveExpiredSignIns deletes the sign-ins that have ended by themselves, and the identities of all that have ended.
+func RemoveExpiredSignIns(now model.Time) []db.Statement {
+	return []db.Statement{db.Exec("DELETE FROM sign_ins WHERE expires_at < $1", now), db.Exec("DELETE FROM identities WHERE hash NOT IN (SELECT hash FROM sign_ins)")}
+}
+
+// AuditOfRequest finds what a request has done.
+func AuditOfRequest(key string) db.Query[*model.AuditEntry] {
+	return db.Select[model.AuditEntry]("SELECT "+auditColumns.String()+" FROM audit WHERE request_key = $1", key)
 }
 
 // AuditEntries finds entries of the audit log.
@@ -59,19 +74,24 @@ func AuditEntries(ids []int64) db.Query[*model.AuditEntry] {
 func AddAuditEntry(e *model.AuditEntry) db.Statement { return db.Insert("audit", auditColumns, e) }
 
 // MatchingAuditEntries is the entries that a filter picks, from the index of the field that is likely to match fewest.
-func MatchingAuditEntries(f model.AuditFilter) db.Stretch {
-	by := func(column, value string) db.Stretch { return db.Index("audit", "audit_by_"+column).At(column, value) }
+func MatchingAuditEntries(f model.AuditFilter) []db.Stretch {
+	by := func(column, value string) db.Stretch {
+		return db.Index("audit", "audit_by_"+column).At(column, value)
+	}
+	narrowed := func(s db.Stretch) db.Stretch {
+		return s.Only("action", f.Action).Only("actor", f.Actor).Only("source", f.Source)
+	}
 	switch {
 	case f.Target != "":
-		return by("target", f.Target).Only("action", f.Action).Only("actor", f.Actor).Only("source", f.Source)
+		return []db.Stretch{narrowed(by("target", f.Target)), narrowed(by("target_name", f.Target))}
 	case f.Action != "":
-		return by("action", f.Action).Only("actor", f.Actor).Only("source", f.Source)
+		return []db.Stretch{by("action", f.Action).Only("actor", f.Actor).Only("source", f.Source)}
 	case f.Actor != "":
-		return by("actor", f.Actor).Only("source", f.Source)
+		return []db.Stretch{by("actor", f.Actor).Only("source", f.Source)}
 	case f.Source != "":
-		return by("source", f.Source)
+		return []db.Stretch{by("source", f.Source)}
 	}
-	return db.Table("audit")
+	return []db.Stretch{db.Table("audit")}
 }
 
 // SetAuditDetail brings the entry of an action that is still running up to date.

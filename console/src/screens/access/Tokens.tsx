@@ -87,7 +87,10 @@ const periods: [number, string][] = [
 
 const period = (ms: string) => (ms ? durationFromMs(Number(ms)) : undefined);
 
-const roleChoices = [Role.VIEWER, Role.WORKER, Role.OPERATOR, Role.ADMIN].map((value) => ({ value, ...roles[value] }));
+const roleChoices = [Role.VIEWER, Role.SUPPORT, Role.WORKER, Role.OPERATOR, Role.ADMIN].map((value) => ({
+  value,
+  ...roles[value],
+}));
 
 function Create() {
   const [role, setRole] = useState<Role>(Role.VIEWER);

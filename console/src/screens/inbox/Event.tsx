@@ -5,6 +5,7 @@ import type { Event } from "../../api/types";
 import { useLinks } from "../../app/links";
 import { Link, useParam } from "../../app/router";
 import { Body } from "../../body/Body";
+import { EraseButton } from "../../body/EraseButton";
 import { AskFirst } from "../../body/parts";
 import { number, plural } from "../../text/format";
 import { Action, ActionDialog } from "../../ui/Dialog";
@@ -66,7 +67,12 @@ function EventRecord({ event }: { event: Event }) {
             )}
           </Loaded>
         </Card>
-        <Card title="Body">
+        <Card
+          title="Body"
+          actions={
+            !event.bodyPurged && <EraseButton erase={(note) => call("eraseEventBody", { source, eventId, note })} />
+          }
+        >
           {event.bodyPurged ? (
             <Empty title="The body is gone" icon={FileX}>
               Retention or an erasure removed it. Its ID and hash stay, so a repeat is still recognized.

@@ -8,16 +8,18 @@ import { Page } from "../../ui/Page";
 import { Loaded } from "../../ui/states";
 import { NoRows, Pager, Table, useSourceColumn } from "../../ui/Table";
 import { Id, IdLink, Time } from "../../ui/values";
+import { ReplayAllButton } from "./ReplayAll";
 
 export function InboxScreen() {
-  const query = useApi("listEvents", useFilter(ListEventsRequestSchema));
+  const request = useFilter(ListEventsRequestSchema);
+  const query = useApi("listEvents", request);
   const links = useLinks();
   const sourceColumn = useSourceColumn();
   const types = [...new Set(useSources().sources.flatMap((source) => Object.keys(source.eventTypes)))].sort();
   return (
     <Page title="Inbox" about="Every event that was accepted, newest first.">
       <div className="card">
-        <Filters>
+        <Filters actions={!!query.data?.events.length && <ReplayAllButton request={request} />}>
           <SelectFilter name="type" label="Type" options={types.map((type) => [type, type])} />
           <TextFilter name="license_id" label="License" />
           <TimeFilter name="since" label="From" />

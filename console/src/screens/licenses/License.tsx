@@ -10,7 +10,7 @@ import { accesses } from "../../text/words";
 import { Action, ActionDialog } from "../../ui/Dialog";
 import { Card, Columns, Facts, Page } from "../../ui/Page";
 import { Loaded, Notice } from "../../ui/states";
-import { Id, None, Time, useNow } from "../../ui/values";
+import { Id, IdLink, None, Time, useNow } from "../../ui/values";
 import { OpenEntries } from "../quarantine/OpenEntries";
 import { MappingButtons, MappingDialog, orderLine } from "./mapping";
 import { ReconcileButton } from "./reconcile";
@@ -88,7 +88,7 @@ function MappingCard({ license }: { license: License }) {
   const links = useLinks();
   if (!mapped) {
     const map = (
-      <Action look="small" opens={<MappingDialog license={license} />}>
+      <Action look="small" needs="maySupport" opens={<MappingDialog license={license} />}>
         Map license
       </Action>
     );
@@ -100,21 +100,19 @@ function MappingCard({ license }: { license: License }) {
       </Card>
     );
   }
-  const others = (name: string, value: string, text = value) =>
-    value && (
-      <Link to={links.list("/mappings", source, { [name]: value })}>
-        <Id>{text}</Id>
-      </Link>
-    );
   return (
     <Card title="Mapping" actions={query.data && <MappingButtons mapping={query.data} />}>
       <Loaded query={query} rows={2}>
         {(mapping) => (
           <Facts
             of={{
-              Order: others("order_id", mapping.orderId, orderLine(mapping)),
-              Customer: others("customer_id", mapping.customerId),
-              Note: mapping.note,
+              Order: mapping.orderId && (
+                <Link to={links.list("/mappings", source, { order_id: mapping.orderId })}>
+                  <Id>{orderLine(mapping)}</Id>
+                </Link>
+              ),
+              Customer: mapping.customerId && <IdLink kind="customer" source={source} id={mapping.customerId} />,
+              Note: mapping.note && <span className="lines">{mapping.note}</span>,
               Changed: <Time at={mapping.updatedAt} />,
               Operations: mapping.orderId && (
                 <Link to={links.list("/operations", source, { order_id: mapping.orderId })}>All of this order</Link>
@@ -137,7 +135,7 @@ const oneLine = (json: string) =>
   );
 
 function VendorCard({ license }: { license: License }) {
-  const { mayOperate } = useCaller();
+  const { maySupport } = useCaller();
   const { customer, fetchedAt } = license;
   const holder = customer && (
     <>
@@ -153,7 +151,7 @@ function VendorCard({ license }: { license: License }) {
           Status: license.status || <None>Not fetched</None>,
           Product: license.productId && <Id>{license.productId}</Id>,
           Plan: license.plan,
-          Customer: license.erased ? <None>Erased</None> : mayOperate ? holder : <None>Hidden from viewers</None>,
+          Customer: license.erased ? <None>Erased</None> : maySupport ? holder : <None>Hidden from viewers</None>,
           Starts: license.startsAt && <Time at={license.startsAt} as="both" />,
           Expires: fetchedAt && <Time at={license.expiresAt} as="both" none="Never" />,
           Devices: license.maxDevices?.toString(),

@@ -60,7 +60,7 @@ export function LicensesScreen() {
 function LicenseTable({ licenses }: { licenses: License[] }) {
   const links = useLinks();
   const sourceColumn = useSourceColumn();
-  const { mayOperate } = useCaller();
+  const { maySupport } = useCaller();
   const status = (l: License) => (
     <>
       {l.status || <None>Not fetched</None>}
@@ -84,7 +84,7 @@ function LicenseTable({ licenses }: { licenses: License[] }) {
         { name: "Access", cell: (l) => <Badge of={accesses[l.access]} /> },
         { name: "Status", kind: "wide", cell: status },
         { name: "Plan", cell: (l) => l.plan || <None /> },
-        mayOperate && { name: "Customer", cell: (l) => l.customer?.email || <None /> },
+        maySupport && { name: "Customer", cell: (l) => l.customer?.email || <None /> },
         { name: "Fetched", kind: "number", cell: (l) => <Time at={l.fetchedAt} none="Never" /> },
         { name: "Actions", kind: "buttons", cell: map },
       ]}

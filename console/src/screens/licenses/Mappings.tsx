@@ -8,20 +8,20 @@ import { Filters, TextFilter } from "../../ui/filters";
 import { Page } from "../../ui/Page";
 import { Loaded } from "../../ui/states";
 import { NoRows, Pager, Table, useSourceColumn } from "../../ui/Table";
-import { Id, Time } from "../../ui/values";
+import { Id, IdLink, Time } from "../../ui/values";
 import { MappingButtons, MappingDialog, orderLine } from "./mapping";
 
 export function MappingsScreen() {
   const query = useApi("listMappings", useFilter(ListMappingsRequestSchema));
   const links = useLinks();
   const sourceColumn = useSourceColumn();
-  const { mayOperate } = useCaller();
+  const { maySupport } = useCaller();
   return (
     <Page
       title="Mappings"
       about="Your own order and customer for each license."
       actions={
-        <Action look="primary" opens={<MappingDialog />}>
+        <Action look="primary" needs="maySupport" opens={<MappingDialog />}>
           Map a license
         </Action>
       }
@@ -42,14 +42,14 @@ export function MappingsScreen() {
                   { name: "License", cell: (m) => <Id>{m.licenseId}</Id> },
                   sourceColumn,
                   { name: "Order", cell: (m) => <Id>{orderLine(m)}</Id> },
-                  { name: "Customer", cell: (m) => <Id>{m.customerId}</Id> },
-                  mayOperate && {
+                  { name: "Customer", cell: (m) => <IdLink kind="customer" source={m.source} id={m.customerId} /> },
+                  maySupport && {
                     name: "Note",
                     kind: "wide",
                     cell: (m) => m.note && <span className="clamp">{m.note}</span>,
                   },
                   { name: "Changed", kind: "number", cell: (m) => <Time at={m.updatedAt} /> },
-                  mayOperate && { name: "Actions", kind: "buttons", cell: (m) => <MappingButtons mapping={m} /> },
+                  maySupport && { name: "Actions", kind: "buttons", cell: (m) => <MappingButtons mapping={m} /> },
                 ]}
                 empty={
                   <NoRows title="No mappings yet">

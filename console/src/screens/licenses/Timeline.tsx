@@ -1,6 +1,9 @@
+import { timestampMs } from "@bufbuild/protobuf/wkt";
+import type { UseQueryResult } from "@tanstack/react-query";
 import { useApi } from "../../api/queries";
-import { WorkState, type License, type Mapping, type TimelineEntry } from "../../api/types";
+import { WorkState, type GetTimelineResponse, type License, type Mapping, type TimelineEntry } from "../../api/types";
 import { Link, useParam } from "../../app/router";
+import { fullTime } from "../../text/format";
 import { accesses, operationStates, workStates } from "../../text/words";
 import { Card, Step } from "../../ui/Page";
 import { Empty, Loaded } from "../../ui/states";
@@ -20,6 +23,18 @@ const causes: Record<string, string> = {
 export function Timeline({ license: { source, licenseId, mapped } }: { license: License }) {
   const mapping = useApi("getMapping", { source, licenseId }, { enabled: mapped }).data;
   const query = useApi("getTimeline", { source, licenseId, pageToken: useParam("page_token") });
+  return <TimelineCard query={query} source={source} mapping={mapping} />;
+}
+
+interface CardProps {
+  query: UseQueryResult<GetTimelineResponse>;
+  source: string;
+  mapping?: Mapping;
+  /** Names each entry's license. */
+  named?: boolean;
+}
+
+export function TimelineCard({ query, source, mapping, named }: CardProps) {
   return (
     <Card title="Timeline">
       <Loaded query={query}>
@@ -30,7 +45,7 @@ export function Timeline({ license: { source, licenseId, mapped } }: { license: 
             ) : (
               <ol className="steps timeline">
                 {entries.map((entry, i) => (
-                  <Entry key={i} source={source} entry={entry} mapping={mapping} />
+                  <Entry key={i} source={source} entry={entry} mapping={mapping} named={named} />
                 ))}
               </ol>
             )}
@@ -42,16 +57,22 @@ export function Timeline({ license: { source, licenseId, mapped } }: { license: 
   );
 }
 
-export function Entry({
+function Entry({
   source,
-  entry: { at, entry },
+  entry: { at, entry, licenseId },
   mapping,
-}: {
-  source: string;
-  entry: TimelineEntry;
-  mapping?: Mapping;
-}) {
-  const when = <Time at={at} as="clock" />;
+  named,
+}: Omit<CardProps, "query"> & { entry: TimelineEntry }) {
+  const when = (
+    <>
+      {named && (
+        <>
+          <IdLink kind="license" source={source} id={licenseId} /> ·{" "}
+        </>
+      )}
+      <Time at={at} as="clock" />
+    </>
+  );
   const kind = (name: string) => <span className="step-kind">{name}</span>;
   switch (entry.case) {
     case "event": {
@@ -64,11 +85,12 @@ export function Entry({
       return <Step tone="plain" when={when} head={head} />;
     }
     case "change": {
-      const { access, status, cause } = entry.value;
+      const { access, status, cause, expiresAt } = entry.value;
       const head = (
         <>
           {kind("State")} <Badge of={accesses[access]} />
           <None>{causes[cause] ?? `the vendor says ${status}`}</None>
+          {expiresAt && <None>· expiry {fullTime(timestampMs(expiresAt))}</None>}
         </>
       );
       return <Step tone={accesses[access].tone} when={when} head={head} />;

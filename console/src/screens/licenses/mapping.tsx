@@ -2,7 +2,7 @@ import { call } from "../../api/client";
 import { useApi } from "../../api/queries";
 import type { Mapping } from "../../api/types";
 import { Action, ActionDialog } from "../../ui/Dialog";
-import { Field, SelectField, SourceField } from "../../ui/form";
+import { Field, SelectField, SourceField, TextArea } from "../../ui/form";
 import { Id } from "../../ui/values";
 
 export const orderLine = ({ orderId, lineId }: { orderId: string; lineId: string }) =>
@@ -31,6 +31,7 @@ export function MappingDialog({
           customerId: text("customer"),
           note: text("note"),
           replace: !!existing,
+          expectedUpdatedAt: existing?.updatedAt,
           leaveOperations: text("operations") === leave,
         });
         return "Mapping saved.";
@@ -47,7 +48,7 @@ export function MappingDialog({
         <Field name="line" label="Line" defaultValue={existing?.lineId} />
       </div>
       <Field name="customer" label="Customer" defaultValue={existing?.customerId} />
-      <Field name="note" label="Note" defaultValue={existing?.note} />
+      <TextArea name="note" label="Note" defaultValue={existing?.note} />
       {existing && <OperationsChoice mapping={existing} />}
     </ActionDialog>
   );
@@ -93,6 +94,7 @@ export function MappingButtons({ mapping }: { mapping: Mapping }) {
         call("deleteMapping", {
           source,
           licenseId,
+          expectedUpdatedAt: mapping.updatedAt,
           note: text("note"),
           leaveOperations: text("operations") === leave,
         }).then(() => "Mapping removed.")
@@ -106,10 +108,10 @@ export function MappingButtons({ mapping }: { mapping: Mapping }) {
   );
   return (
     <>
-      <Action look="small quiet" opens={<MappingDialog existing={mapping} />}>
+      <Action look="small quiet" needs="maySupport" opens={<MappingDialog existing={mapping} />}>
         Change
       </Action>
-      <Action look="small quiet" opens={remove}>
+      <Action look="small quiet" needs="maySupport" opens={remove}>
         Remove
       </Action>
     </>

@@ -19,7 +19,7 @@ interface ReconcileProps {
 
 /** Asks nothing first: a fetch only brings our view closer to the vendor's. */
 export function ReconcileButton({ source, licenseId, look = "", text = "Reconcile now" }: ReconcileProps) {
-  const { mayOperate } = useCaller();
+  const { maySupport } = useCaller();
   const { mutate, isPending } = useMutation({
     mutationFn: () => call("reconcile", { source, licenseId }),
     onSuccess: ({ status, access }) =>
@@ -27,7 +27,7 @@ export function ReconcileButton({ source, licenseId, look = "", text = "Reconcil
     onError: (error) => toast(sentence(error.message), "bad"),
     onSettled: refreshAll,
   });
-  if (!mayOperate) return null;
+  if (!maySupport) return null;
   return (
     <button className={`button ${look}`} aria-disabled={isPending} onClick={() => isPending || mutate()}>
       <RefreshCw className={isPending ? "spin" : ""} /> {text}

@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { call } from "../../api/client";
+import { call, hasStatus } from "../../api/client";
 import { Outcome, type Operation } from "../../api/types";
 import { Action, ActionDialog } from "../../ui/Dialog";
 import { Choices, Field, SourceField } from "../../ui/form";
@@ -24,7 +24,8 @@ export function ResolveButton({ operation, look }: { operation: Operation; look:
 function Resolve({ operation }: { operation: Operation }) {
   // Nothing is chosen at first: either mistake repeats or loses an effect.
   const [outcome, setOutcome] = useState<Outcome>();
-  const { id, licenseId } = operation;
+  const [doubted, setDoubted] = useState<string>();
+  const { id, source, licenseId } = operation;
   const done = outcome === Outcome.SUCCEEDED;
   return (
     <ActionDialog
@@ -32,6 +33,16 @@ function Resolve({ operation }: { operation: Operation }) {
       confirm="Resolve"
       note="required"
       run={async (text) => {
+        const typed = text("license");
+        if (typed && typed !== doubted) {
+          await call("reconcile", { source, licenseId: typed }).catch((error: Error) => {
+            setDoubted(typed);
+            const doubt = hasStatus(error, 404)
+              ? "The vendor does not know that license"
+              : `That license could not be checked (${error.message})`;
+            throw new Error(`${doubt}. Look for a typing mistake, or press Resolve again to use it all the same.`);
+          });
+        }
         await call("resolveOperation", {
           id,
           outcome,

@@ -1,7 +1,6 @@
 import { ArrowRight } from "lucide-react";
 import { call } from "../../api/client";
 import { AttentionKind as Kind, type Attention, type Status } from "../../api/types";
-import { useLinks } from "../../app/links";
 import { Link } from "../../app/router";
 import { useCaller } from "../../app/session";
 import { capital, sentence } from "../../text/format";
@@ -10,42 +9,14 @@ import { Card, Facts } from "../../ui/Page";
 import { Notice, toneIcons } from "../../ui/states";
 import { Time } from "../../ui/values";
 
-/** Where each kind of trouble is dealt with. The rest are dealt with outside the console. */
-function destination({
-  kind,
-  subject,
-}: Attention): [text: string, path: string, params?: Record<string, string>] | undefined {
-  switch (kind) {
-    case Kind.SIGNATURES_FAILING:
-    case Kind.UNKNOWN_ENDPOINT:
-      return ["See rejections", "/quarantine"];
-    case Kind.CLOCK_OFFSET:
-      return ["See stale deliveries", "/quarantine", { reason: "stale_timestamp" }];
-    case Kind.NO_API_KEY:
-      return ["See waiting work", "/work", { state: "waiting" }];
-    case Kind.VENDOR_FAILING:
-      return ["See licenses", "/licenses", { condition: "failing" }];
-    case Kind.LICENSES_MISSING:
-      return ["See licenses", "/licenses", { condition: "missing" }];
-    case Kind.WORK_WAITING:
-      return ["See licenses", "/licenses", { condition: "stale" }];
-    case Kind.UNCERTAIN_OPERATIONS:
-      return ["See operations", "/operations", { state: "uncertain" }];
-    case Kind.DEAD_WORK:
-      return ["See dead work", "/work", { queue: subject, state: "dead" }];
-    case Kind.OPEN_QUARANTINE:
-      return ["See quarantine", "/quarantine"];
-    case Kind.UNMAPPED_LICENSES:
-      return ["See licenses", "/licenses", { condition: "unmapped" }];
-    case Kind.IDLE_QUEUE:
-      return ["See the queue", "/work", { queue: subject, state: "ready" }];
-    default:
-      return undefined;
-  }
+/** The button to the page where trouble is dealt with. Without such a page, it has none. */
+function buttonText({ kind, link }: Attention) {
+  if (kind === Kind.DEAD_WORK) return "See dead work";
+  const page = /^\/(\w+)/.exec(link)?.[1];
+  return page && `See ${page}`;
 }
 
 export function AttentionList({ status }: { status: Status }) {
-  const links = useLinks();
   const { mayOperateAll } = useCaller();
   if (status.attention.length === 0) return <Notice tone="good" title="Nothing needs attention" />;
   return (
@@ -54,7 +25,7 @@ export function AttentionList({ status }: { status: Status }) {
         {status.attention.map((item) => {
           const tone = item.critical ? "bad" : "warn";
           const Icon = toneIcons[tone];
-          const go = destination(item);
+          const go = buttonText(item);
           return (
             <li key={`${item.kind}/${item.source}/${item.subject}`} className={tone}>
               <Icon />
@@ -75,8 +46,8 @@ export function AttentionList({ status }: { status: Status }) {
                   </Action>
                 )}
                 {go && (
-                  <Link className="button small" to={links.list(go[1], item.source, go[2])}>
-                    {go[0]} <ArrowRight />
+                  <Link className="button small" to={item.link}>
+                    {go} <ArrowRight />
                   </Link>
                 )}
               </div>

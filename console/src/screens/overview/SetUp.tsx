@@ -21,12 +21,13 @@ export function SetUp({ status: { endpoints, sources } }: { status: Status }) {
         <li>
           <h3>Send a test event</h3>
           <p className="muted">
-            Put the endpoint's signing secret in place of the dots. The event is made up, and is stored like any other.
+            Run it in a shell where LICENSEHOOK_SECRET or LICENSEHOOK_SECRET_FILE gives the endpoint's signing secret,
+            as it does for the server. The event is made up, and is stored like any other.
           </p>
           {endpoints.map(({ name, url, source }) => (
             <Snippet
               key={name}
-              text={`LICENSEHOOK_SECRET=... licensehook send --url ${shellWord(url)} --environment ${environment(source)}`}
+              text={`licensehook send --url ${shellWord(url)} --environment ${environment(source)}`}
               what={`the test command for ${name}`}
             />
           ))}

@@ -4,6 +4,7 @@ import { useApi } from "../../api/queries";
 import { QuarantineReason, QuarantineState, type QuarantineEntry } from "../../api/types";
 import { Body } from "../../body/Body";
 import { Diff } from "../../body/Diff";
+import { EraseButton } from "../../body/EraseButton";
 import { AskFirst } from "../../body/parts";
 import { number, sentence } from "../../text/format";
 import { quarantineReasons, quarantineStates } from "../../text/words";
@@ -62,7 +63,10 @@ function EntryRecord({ entry }: { entry: QuarantineEntry }) {
           }}
         />
       </section>
-      <Card title={conflict ? "The two bodies" : "Body"}>
+      <Card
+        title={conflict ? "The two bodies" : "Body"}
+        actions={<EraseButton erase={(note) => call("eraseQuarantineBody", { id: entry.id, note })} />}
+      >
         <AskFirst button={conflict ? "Compare bodies" : "Show body"} read={() => readBodies(entry)}>
           {({ first, body }) =>
             first ? (

@@ -37,7 +37,7 @@ export function QuarantineScreen() {
   const query = useApi("listQuarantine", request);
   const status = useApi("getStatus", { source: request.source });
   const sourceColumn = useSourceColumn();
-  const open = request.state <= QuarantineState.OPEN;
+  const actionable = request.state <= QuarantineState.OPEN || request.state === QuarantineState.DISMISSED;
   const rejections = (
     <Card title="Rejections">
       <Loaded query={status}>{({ rejections }) => <Rejections rejections={rejections} />}</Loaded>
@@ -50,7 +50,7 @@ export function QuarantineScreen() {
           <Tabs name="state" label="State" tabs={tabs} />
           <Filters
             actions={
-              open &&
+              actionable &&
               !!query.data?.entries.length && <BulkButtons request={request} canRelease={query.data.canReleaseAll} />
             }
           >

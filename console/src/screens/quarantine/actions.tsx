@@ -1,6 +1,6 @@
 import { call } from "../../api/client";
-import { QuarantineState, type ListQuarantineRequest, type QuarantineEntry } from "../../api/types";
-import { quarantineReasons } from "../../text/words";
+import { QuarantineReason, QuarantineState, type ListQuarantineRequest, type QuarantineEntry } from "../../api/types";
+import { quarantineReasons, quarantineStates } from "../../text/words";
 import { BulkDialog } from "../../ui/BulkDialog";
 import { Action, ActionDialog } from "../../ui/Dialog";
 
@@ -26,37 +26,44 @@ const choices = (canDismiss: boolean, canRelease: boolean) => [
   ...(canRelease ? [release] : []),
 ];
 
-export function EntryButtons({ entry: { id, canDismiss, canRelease } }: { entry: QuarantineEntry }) {
-  return choices(canDismiss, canRelease).map(({ verb, past, one, effect }, i, all) => (
+/** Any other body fails its check again, unless the configuration has changed. */
+const releasable = [QuarantineReason.STALE_TIMESTAMP, QuarantineReason.HEADER_MISMATCH];
+
+export function EntryButtons({ entry: { id, state, reason, canDismiss, canRelease } }: { entry: QuarantineEntry }) {
+  const main = releasable.includes(reason) ? release : reason === QuarantineReason.NO_LICENSE_ID ? undefined : dismiss;
+  const send = (choice: typeof release | typeof dismiss, note: string) =>
+    choice === release ? call(release.one, { id, note, expectedState: state }) : call(dismiss.one, { id, note });
+  return choices(canDismiss, canRelease).map((choice) => (
     <Action
-      key={verb}
-      look={i === all.length - 1 ? "primary" : ""}
+      key={choice.verb}
+      look={choice === main ? "primary" : ""}
       opens={
         <ActionDialog
-          title={`${verb} this entry`}
-          confirm={verb}
-          run={(text) => call(one, { id, note: text("note") }).then(() => `${past} the entry.`)}
+          title={`${choice.verb} this entry`}
+          confirm={choice.verb}
+          run={(text) => send(choice, text("note")).then(() => `${choice.past} the entry.`)}
         >
-          <p>{effect}</p>
+          <p>{choice.effect}</p>
         </ActionDialog>
       }
     >
-      {verb}
+      {choice.verb}
     </Action>
   ));
 }
 
 export function BulkButtons({ request, canRelease }: { request: ListQuarantineRequest; canRelease: boolean }) {
   const { source, reason, eventId, licenseId } = request;
-  const filter = { source, reason, eventId, licenseId, state: QuarantineState.OPEN };
+  const state = request.state || QuarantineState.OPEN;
+  const filter = { source, reason, eventId, licenseId, state };
   const scope = {
     Source: source,
-    State: "Open",
+    State: quarantineStates[state].name,
     Reason: reason ? quarantineReasons[reason].name : "",
     Event: eventId,
     License: licenseId,
   };
-  return choices(true, canRelease).map(({ verb, past, all, effect }) => (
+  return choices(state === QuarantineState.OPEN, canRelease).map(({ verb, past, all, effect }) => (
     <Action
       key={verb}
       opens={

@@ -1,25 +1,16 @@
 import { param } from "../../api/filter";
 import { useApi } from "../../api/queries";
-import { ListWorkItemsRequestSchema, WorkState, type Queue } from "../../api/types";
-import { href, Link, useFilter } from "../../app/router";
-import { number, sum } from "../../text/format";
+import { ListWorkItemsRequestSchema, WorkState } from "../../api/types";
+import { useFilter } from "../../app/router";
+import { sum } from "../../text/format";
 import { workStates } from "../../text/words";
 import { Filters, SelectFilter, Tabs, TextFilter } from "../../ui/filters";
 import { Page } from "../../ui/Page";
 import { Loaded } from "../../ui/states";
-import { NoRows, Pager, Table, type Column } from "../../ui/Table";
-import { Badge, Id, None, Time } from "../../ui/values";
-import { BulkButtons, PauseButton } from "./actions";
+import { NoRows, Pager } from "../../ui/Table";
+import { BulkButtons } from "./actions";
+import { Destinations, Queues, states } from "./Queues";
 import { WorkTable } from "./WorkTable";
-
-const states = [
-  [WorkState.WAITING, "waiting"],
-  [WorkState.READY, "ready"],
-  [WorkState.LEASED, "leased"],
-  [WorkState.DEAD, "dead"],
-  [WorkState.DONE, "done"],
-  [WorkState.CANCELLED, "cancelled"],
-] as const;
 
 export function WorkScreen() {
   const request = useFilter(ListWorkItemsRequestSchema);
@@ -41,6 +32,7 @@ export function WorkScreen() {
           {() => <Queues queues={queues} source={request.source} />}
         </Loaded>
       </section>
+      <Destinations queues={queues} />
       <section className="card" aria-label="Items">
         <Tabs name="state" label="State" tabs={[{ value: "", text: "All" }, ...tabs]} />
         <Filters actions={!!query.data?.items.length && <BulkButtons request={request} list={query.data} />}>
@@ -63,50 +55,5 @@ export function WorkScreen() {
         </Loaded>
       </section>
     </Page>
-  );
-}
-
-function Queues({ queues, source }: { queues: Queue[]; source: string }) {
-  const counts = states.slice(0, 4).map(([state, field]): Column<Queue> => ({
-    name: workStates[state].name,
-    kind: "number",
-    cell: (queue) =>
-      queue[field] ? (
-        <Link
-          className={field === "dead" ? "alarm" : ""}
-          to={href("/work", { source, queue: queue.name, state: field })}
-        >
-          {number(queue[field])}
-        </Link>
-      ) : (
-        <None>0</None>
-      ),
-  }));
-  return (
-    <Table
-      rows={queues}
-      rowKey={(queue) => queue.name}
-      link={(queue) => href("/work", { source, queue: queue.name })}
-      columns={[
-        {
-          name: "Queue",
-          cell: (queue) => (
-            <>
-              {queue.name} {queue.paused && <Badge of={{ name: "Paused", tone: "warn" }} />}
-            </>
-          ),
-        },
-        {
-          name: "Takes",
-          kind: "wide",
-          cell: (queue) =>
-            queue.events.length > 0 ? <Id>{queue.events.join(", ")}</Id> : <None>No longer configured</None>,
-        },
-        ...counts,
-        { name: "Oldest ready", kind: "number", cell: (queue) => <Time at={queue.oldestReadyAt} /> },
-        { name: "Worker seen", kind: "number", cell: (queue) => <Time at={queue.lastLeaseAt} none="Never" /> },
-        { name: "Actions", kind: "buttons", cell: (queue) => <PauseButton queue={queue} /> },
-      ]}
-    />
   );
 }

@@ -8,6 +8,7 @@ import { Card, Columns, Facts, Page, Step } from "../../ui/Page";
 import { Empty, Loaded, Notice } from "../../ui/states";
 import { Id, IdLink, None, Time } from "../../ui/values";
 import { CancelButton, Remedy } from "./actions";
+import { useHeldReason } from "./held";
 
 export function WorkItemScreen({ id }: { id: bigint }) {
   const query = useApi("getWorkItem", { id });
@@ -25,6 +26,7 @@ export function WorkItemScreen({ id }: { id: bigint }) {
 
 function ItemRecord({ item }: { item: WorkItem }) {
   const { name, tone, means } = workStates[item.state];
+  const held = useHeldReason(item);
   const waiting = item.state === WorkState.WAITING;
   const facts = (
     <Card title="Item">
@@ -39,6 +41,8 @@ function ItemRecord({ item }: { item: WorkItem }) {
           ),
           License: <IdLink kind="license" source={item.source} id={item.event?.licenseId} />,
           Source: item.source,
+          // A retry starts the count again, and an outage of a destination adds nothing to it.
+          "Attempts counted": item.attemptCount.toString(),
           Made: <Time at={item.createdAt} as="both" />,
           [waiting ? "Next attempt" : "Lease ends"]: item.dueAt && <Time at={item.dueAt} as="both" />,
           Finished: item.finishedAt && <Time at={item.finishedAt} as="both" />,
@@ -53,7 +57,7 @@ function ItemRecord({ item }: { item: WorkItem }) {
         title={waiting ? waitReasons[item.waitReason] : name}
         actions={<Remedy item={item} look="primary" />}
       >
-        <p>{sentence(item.waitDetail || means)}</p>
+        <p>{sentence(item.waitDetail || held || means)}</p>
       </Notice>
       <Columns side={facts}>
         <Card title="Attempts">
@@ -61,7 +65,7 @@ function ItemRecord({ item }: { item: WorkItem }) {
             <Empty title="No worker has leased it" />
           ) : (
             <ol className="steps">
-              {item.attempts.map((attempt, i) => <AttemptStep key={i} attempt={attempt} place={i + 1} />).reverse()}
+              {item.attempts.map((attempt, i) => <AttemptStep key={i} attempt={attempt} />).reverse()}
             </ol>
           )}
         </Card>
@@ -70,26 +74,20 @@ function ItemRecord({ item }: { item: WorkItem }) {
   );
 }
 
-function AttemptStep({
-  attempt: { outcome, worker, startedAt, endedAt, error },
-  place,
-}: {
-  attempt: Attempt;
-  place: number;
-}) {
+function AttemptStep({ attempt: { outcome, worker, startedAt, endedAt, error, note } }: { attempt: Attempt }) {
   const { name, tone } = lookUp(attemptOutcomes, outcome);
   const head = (
     <>
       <strong>{name}</strong>
       <None>
-        attempt {place} by <bdi>{worker}</bdi>
+        by <bdi>{worker}</bdi>
         {startedAt && endedAt && `, after ${span(timestampMs(endedAt) - timestampMs(startedAt))}`}
       </None>
     </>
   );
   return (
     <Step tone={tone} head={head} when={<Time at={startedAt} as="clock" />}>
-      {error && <pre>{error}</pre>}
+      {(error || note) && <pre>{error || note}</pre>}
     </Step>
   );
 }

@@ -5,9 +5,11 @@ import { waitReasons, workStates } from "../../text/words";
 import { Table, useSourceColumn } from "../../ui/Table";
 import { Badge, Id, IdLink, None, Time } from "../../ui/values";
 import { Remedy } from "./actions";
+import { useHeldReason } from "./held";
 
 /** Why an item is where it is, in a line, with the error or cause under it. */
 export function Why({ item }: { item: WorkItem }) {
+  const held = useHeldReason(item);
   const attempts = plural(item.attemptCount, "attempt");
   const lines = (first: ReactNode, second?: string) => (
     <>
@@ -38,7 +40,7 @@ export function Why({ item }: { item: WorkItem }) {
     case WorkState.DEAD:
       return lines(`Gave up after ${attempts}`, item.lastError);
     case WorkState.READY:
-      return <None>Waits for a worker</None>;
+      return held || <None>Waits for a worker</None>;
     default:
       return <None>{attempts}</None>;
   }

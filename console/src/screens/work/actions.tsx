@@ -4,11 +4,9 @@ import {
   WorkState,
   type ListWorkItemsRequest,
   type ListWorkItemsResponse,
-  type Queue,
   type WorkItem,
 } from "../../api/types";
 import { Link } from "../../app/router";
-import { useCaller } from "../../app/session";
 import { workStates } from "../../text/words";
 import { BulkDialog } from "../../ui/BulkDialog";
 import { Action, ActionDialog } from "../../ui/Dialog";
@@ -37,7 +35,7 @@ export function Remedy({ item, look }: { item: WorkItem; look: string }) {
   const waits = item.state === WorkState.WAITING && item.waitReason;
   if (waits === WaitReason.MAPPING) {
     return (
-      <Action look={look} opens={<MappingDialog license={{ source, licenseId }} />}>
+      <Action look={look} needs="maySupport" opens={<MappingDialog license={{ source, licenseId }} />}>
         Map license
       </Action>
     );
@@ -62,7 +60,7 @@ export function Remedy({ item, look }: { item: WorkItem; look: string }) {
     </ActionDialog>
   );
   return (
-    <Action look={look} opens={retry}>
+    <Action look={look} needs="maySupport" opens={retry}>
       Retry
     </Action>
   );
@@ -138,30 +136,5 @@ export function BulkButtons({ request, list }: { request: ListWorkItemsRequest; 
         </Action>
       )}
     </>
-  );
-}
-
-export function PauseButton({ queue: { name, paused } }: { queue: Queue }) {
-  if (!useCaller().mayOperateAll) return null;
-  const [verb, past, rpc] = paused
-    ? (["Resume", "Resumed", "resumeQueue"] as const)
-    : (["Pause", "Paused", "pauseQueue"] as const);
-  const ask = (
-    <ActionDialog
-      title={`${verb} the queue ${name}`}
-      confirm={verb}
-      run={(text) => call(rpc, { queue: name, note: text("note") }).then(() => `${past} ${name}.`)}
-    >
-      <p>
-        {paused
-          ? "Workers get leases from it again."
-          : "Workers get no new leases from it. It still takes items, and leases in hand run on."}
-      </p>
-    </ActionDialog>
-  );
-  return (
-    <Action look="small" opens={ask}>
-      {verb}
-    </Action>
   );
 }

@@ -52,6 +52,8 @@ CREATE INDEX operations_by_effect ON operations (source, state, effect {{.ThenID
 CREATE INDEX operations_by_held_until ON operations (held_until {{.ThenID}}) WHERE held_until > 0;
 
 CREATE INDEX audit_by_target ON audit (target {{.ThenID}});
+CREATE INDEX audit_by_target_name ON audit (target_name {{.ThenID}});
+CREATE INDEX audit_by_request_key ON audit (request_key);
 CREATE INDEX audit_by_action ON audit (action {{.ThenID}});
 CREATE INDEX audit_by_actor ON audit (actor {{.ThenID}});
 CREATE INDEX audit_by_source ON audit (source {{.ThenID}});

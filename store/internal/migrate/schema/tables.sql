@@ -304,6 +304,12 @@ CREATE TABLE IF NOT EXISTS sign_ins (
   expires_at BIGINT NOT NULL
 ) {{.KeyOnly}};
 
+CREATE TABLE identities (
+  hash        {{.Bytes}} PRIMARY KEY,
+  name        TEXT NOT NULL,
+  memberships TEXT NOT NULL
+);
+
 CREATE TABLE audit (
   id          {{.Key}},
   happened_at BIGINT NOT NULL,
@@ -313,7 +319,9 @@ CREATE TABLE audit (
   source      {{.Label}} NOT NULL,
   target      {{.Label}} NOT NULL,
   detail      TEXT NOT NULL,
-  note        TEXT NOT NULL
+  note        TEXT NOT NULL,
+  target_name {{.Label}} NOT NULL DEFAULT '',
+  request_key {{.Label}} NOT NULL DEFAULT ''
 );
 
 CREATE TABLE IF NOT EXISTS counts (

@@ -14,6 +14,8 @@ import type { Operation } from "./operation_pb";
 import { file_licensehook_v1_operation } from "./operation_pb";
 import type { QuarantineEntry } from "./quarantine_pb";
 import { file_licensehook_v1_quarantine } from "./quarantine_pb";
+import type { GetTimelineResponseSchema } from "./status_pb";
+import { file_licensehook_v1_status } from "./status_pb";
 import type { WorkItem } from "./work_pb";
 import { file_licensehook_v1_work } from "./work_pb";
 import type { Message } from "@bufbuild/protobuf";
@@ -22,7 +24,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file licensehook/v1/customer.proto.
  */
 export const file_licensehook_v1_customer: GenFile = /*@__PURE__*/
-  fileDesc("Ch1saWNlbnNlaG9vay92MS9jdXN0b21lci5wcm90bxIObGljZW5zZWhvb2sudjEiTQoSR2V0Q3VzdG9tZXJSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRITCgtjdXN0b21lcl9pZBgCIAEoCRISCgpwcm9kdWN0X2lkGAMgASgJIrsBCg5DdXN0b21lckFjY2VzcxIOCgZzb3VyY2UYASABKAkSEwoLY3VzdG9tZXJfaWQYAiABKAkSJgoGYWNjZXNzGAMgASgOMhYubGljZW5zZWhvb2sudjEuQWNjZXNzEjEKEWxhc3Rfa25vd25fYWNjZXNzGAQgASgOMhYubGljZW5zZWhvb2sudjEuQWNjZXNzEikKCGxpY2Vuc2VzGAUgAygLMhcubGljZW5zZWhvb2sudjEuTGljZW5zZSJcChVFeHBvcnRDdXN0b21lclJlcXVlc3QSDgoGc291cmNlGAEgASgJEhMKC2N1c3RvbWVyX2lkGAIgASgJEhAKCGJ5X2VtYWlsGAMgASgIEgwKBG5vdGUYBCABKAkiqwIKDkN1c3RvbWVyRXhwb3J0Ei8KC2V4cG9ydGVkX2F0GAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCghsaWNlbnNlcxgCIAMoCzIXLmxpY2Vuc2Vob29rLnYxLkxpY2Vuc2USLQoGZXZlbnRzGAMgAygLMh0ubGljZW5zZWhvb2sudjEuRXhwb3J0ZWRFdmVudBIxCgpxdWFyYW50aW5lGAQgAygLMh0ubGljZW5zZWhvb2sudjEuRXhwb3J0ZWRFbnRyeRIsCgp3b3JrX2l0ZW1zGAUgAygLMhgubGljZW5zZWhvb2sudjEuV29ya0l0ZW0SLQoKb3BlcmF0aW9ucxgGIAMoCzIZLmxpY2Vuc2Vob29rLnYxLk9wZXJhdGlvbiJDCg1FeHBvcnRlZEV2ZW50EiQKBWV2ZW50GAEgASgLMhUubGljZW5zZWhvb2sudjEuRXZlbnQSDAoEYm9keRgCIAEoCSJNCg1FeHBvcnRlZEVudHJ5Ei4KBWVudHJ5GAEgASgLMh8ubGljZW5zZWhvb2sudjEuUXVhcmFudGluZUVudHJ5EgwKBGJvZHkYAiABKAkiWwoURXJhc2VDdXN0b21lclJlcXVlc3QSDgoGc291cmNlGAEgASgJEhMKC2N1c3RvbWVyX2lkGAIgASgJEhAKCGJ5X2VtYWlsGAMgASgIEgwKBG5vdGUYBCABKAkiPAoVRXJhc2VDdXN0b21lclJlc3BvbnNlEhMKC2xpY2Vuc2VfaWRzGAEgAygJEg4KBmJvZGllcxgCIAEoAzKbAgoPQ3VzdG9tZXJTZXJ2aWNlElEKC0dldEN1c3RvbWVyEiIubGljZW5zZWhvb2sudjEuR2V0Q3VzdG9tZXJSZXF1ZXN0Gh4ubGljZW5zZWhvb2sudjEuQ3VzdG9tZXJBY2Nlc3MSVwoORXhwb3J0Q3VzdG9tZXISJS5saWNlbnNlaG9vay52MS5FeHBvcnRDdXN0b21lclJlcXVlc3QaHi5saWNlbnNlaG9vay52MS5DdXN0b21lckV4cG9ydBJcCg1FcmFzZUN1c3RvbWVyEiQubGljZW5zZWhvb2sudjEuRXJhc2VDdXN0b21lclJlcXVlc3QaJS5saWNlbnNlaG9vay52MS5FcmFzZUN1c3RvbWVyUmVzcG9uc2VCR1pFZ2l0aHViLmNvbS9saWNlbnNlaG9vay9saWNlbnNlaG9vay9wcm90by9saWNlbnNlaG9vay92MTtsaWNlbnNlaG9va3YxYgZwcm90bzM", [file_google_protobuf_timestamp, file_licensehook_v1_inbox, file_licensehook_v1_license, file_licensehook_v1_operation, file_licensehook_v1_quarantine, file_licensehook_v1_work]);
+  fileDesc("Ch1saWNlbnNlaG9vay92MS9jdXN0b21lci5wcm90bxIObGljZW5zZWhvb2sudjEiTQoSR2V0Q3VzdG9tZXJSZXF1ZXN0Eg4KBnNvdXJjZRgBIAEoCRITCgtjdXN0b21lcl9pZBgCIAEoCRISCgpwcm9kdWN0X2lkGAMgASgJIrsBCg5DdXN0b21lckFjY2VzcxIOCgZzb3VyY2UYASABKAkSEwoLY3VzdG9tZXJfaWQYAiABKAkSJgoGYWNjZXNzGAMgASgOMhYubGljZW5zZWhvb2sudjEuQWNjZXNzEjEKEWxhc3Rfa25vd25fYWNjZXNzGAQgASgOMhYubGljZW5zZWhvb2sudjEuQWNjZXNzEikKCGxpY2Vuc2VzGAUgAygLMhcubGljZW5zZWhvb2sudjEuTGljZW5zZSJcChVFeHBvcnRDdXN0b21lclJlcXVlc3QSDgoGc291cmNlGAEgASgJEhMKC2N1c3RvbWVyX2lkGAIgASgJEhAKCGJ5X2VtYWlsGAMgASgIEgwKBG5vdGUYBCABKAkiqwIKDkN1c3RvbWVyRXhwb3J0Ei8KC2V4cG9ydGVkX2F0GAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCghsaWNlbnNlcxgCIAMoCzIXLmxpY2Vuc2Vob29rLnYxLkxpY2Vuc2USLQoGZXZlbnRzGAMgAygLMh0ubGljZW5zZWhvb2sudjEuRXhwb3J0ZWRFdmVudBIxCgpxdWFyYW50aW5lGAQgAygLMh0ubGljZW5zZWhvb2sudjEuRXhwb3J0ZWRFbnRyeRIsCgp3b3JrX2l0ZW1zGAUgAygLMhgubGljZW5zZWhvb2sudjEuV29ya0l0ZW0SLQoKb3BlcmF0aW9ucxgGIAMoCzIZLmxpY2Vuc2Vob29rLnYxLk9wZXJhdGlvbiJDCg1FeHBvcnRlZEV2ZW50EiQKBWV2ZW50GAEgASgLMhUubGljZW5zZWhvb2sudjEuRXZlbnQSDAoEYm9keRgCIAEoCSJNCg1FeHBvcnRlZEVudHJ5Ei4KBWVudHJ5GAEgASgLMh8ubGljZW5zZWhvb2sudjEuUXVhcmFudGluZUVudHJ5EgwKBGJvZHkYAiABKAkiWwoURXJhc2VDdXN0b21lclJlcXVlc3QSDgoGc291cmNlGAEgASgJEhMKC2N1c3RvbWVyX2lkGAIgASgJEhAKCGJ5X2VtYWlsGAMgASgIEgwKBG5vdGUYBCABKAkiPAoVRXJhc2VDdXN0b21lclJlc3BvbnNlEhMKC2xpY2Vuc2VfaWRzGAEgAygJEg4KBmJvZGllcxgCIAEoAyJoChpHZXRDdXN0b21lclRpbWVsaW5lUmVxdWVzdBIOCgZzb3VyY2UYASABKAkSEwoLY3VzdG9tZXJfaWQYAiABKAkSEQoJcGFnZV9zaXplGAMgASgFEhIKCnBhZ2VfdG9rZW4YBCABKAkygwMKD0N1c3RvbWVyU2VydmljZRJRCgtHZXRDdXN0b21lchIiLmxpY2Vuc2Vob29rLnYxLkdldEN1c3RvbWVyUmVxdWVzdBoeLmxpY2Vuc2Vob29rLnYxLkN1c3RvbWVyQWNjZXNzElcKDkV4cG9ydEN1c3RvbWVyEiUubGljZW5zZWhvb2sudjEuRXhwb3J0Q3VzdG9tZXJSZXF1ZXN0Gh4ubGljZW5zZWhvb2sudjEuQ3VzdG9tZXJFeHBvcnQSXAoNRXJhc2VDdXN0b21lchIkLmxpY2Vuc2Vob29rLnYxLkVyYXNlQ3VzdG9tZXJSZXF1ZXN0GiUubGljZW5zZWhvb2sudjEuRXJhc2VDdXN0b21lclJlc3BvbnNlEmYKE0dldEN1c3RvbWVyVGltZWxpbmUSKi5saWNlbnNlaG9vay52MS5HZXRDdXN0b21lclRpbWVsaW5lUmVxdWVzdBojLmxpY2Vuc2Vob29rLnYxLkdldFRpbWVsaW5lUmVzcG9uc2VCR1pFZ2l0aHViLmNvbS9saWNlbnNlaG9vay9saWNlbnNlaG9vay9wcm90by9saWNlbnNlaG9vay92MTtsaWNlbnNlaG9va3YxYgZwcm90bzM", [file_google_protobuf_timestamp, file_licensehook_v1_inbox, file_licensehook_v1_license, file_licensehook_v1_operation, file_licensehook_v1_quarantine, file_licensehook_v1_status, file_licensehook_v1_work]);
 
 /**
  * GetCustomerRequest names a customer.
@@ -333,6 +335,48 @@ export const EraseCustomerResponseSchema: GenMessage<EraseCustomerResponse> = /*
   messageDesc(file_licensehook_v1_customer, 7);
 
 /**
+ * GetCustomerTimelineRequest names a customer with at most 200 licenses.
+ *
+ * @generated from message licensehook.v1.GetCustomerTimelineRequest
+ */
+export type GetCustomerTimelineRequest = Message<"licensehook.v1.GetCustomerTimelineRequest"> & {
+  /**
+   * The source. May be omitted where there is only one, or the token is bound to one.
+   *
+   * @generated from field: string source = 1;
+   */
+  source: string;
+
+  /**
+   * The customer's ID in your mappings.
+   *
+   * @generated from field: string customer_id = 2;
+   */
+  customerId: string;
+
+  /**
+   * How many to return: 50 by default, 1,000 at most.
+   *
+   * @generated from field: int32 page_size = 3;
+   */
+  pageSize: number;
+
+  /**
+   * The `next_page_token` of the page before.
+   *
+   * @generated from field: string page_token = 4;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message licensehook.v1.GetCustomerTimelineRequest.
+ * Use `create(GetCustomerTimelineRequestSchema)` to create a new message.
+ */
+export const GetCustomerTimelineRequestSchema: GenMessage<GetCustomerTimelineRequest> = /*@__PURE__*/
+  messageDesc(file_licensehook_v1_customer, 8);
+
+/**
  * CustomerService answers for all of a customer's licenses at once.
  *
  * @generated from service licensehook.v1.CustomerService
@@ -367,6 +411,16 @@ export const CustomerService: GenService<{
     methodKind: "unary";
     input: typeof EraseCustomerRequestSchema;
     output: typeof EraseCustomerResponseSchema;
+  },
+  /**
+   * GetCustomerTimeline merges the timelines of a customer's licenses, newest first.
+   *
+   * @generated from rpc licensehook.v1.CustomerService.GetCustomerTimeline
+   */
+  getCustomerTimeline: {
+    methodKind: "unary";
+    input: typeof GetCustomerTimelineRequestSchema;
+    output: typeof GetTimelineResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_licensehook_v1_customer, 0);
