@@ -188,7 +188,7 @@ func TestAnOutageSpendsNoAttemptsNeedsAttentionAndDelaysNoOtherQueue(t *testing.
 				again, err := net.Listen("tcp", d.Listener.Addr().String())
 				r.ok(err)
 				t.Cleanup(func() { again.Close() })
-				go d.Config.Serve(again)
+				go func() { _ = d.Config.Serve(again) }()
 			}
 			r.await("ListQueues", nil, fields{"queues.0.done": 12, "queues.0.push.down": false})
 			r.await("GetStatus", nil, fields{`attention.#(kind=="ATTENTION_KIND_PUSH_FAILING")#|#`: 0})

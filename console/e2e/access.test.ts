@@ -131,7 +131,7 @@ test("an admin creates a token, sees it once, and revokes it", async ({ user, sy
   expect(await user.violations()).toEqual([]);
   await user.button("Create", dialog).click();
   const secret = await dialog.locator("code").innerText();
-  const whoAmI = () => fetch(`${system.url}/v1/caller`, { headers: { Authorization: `Bearer ${secret}` } });
+  const whoAmI = () => fetch(`${system.directUrl}/v1/caller`, { headers: { Authorization: `Bearer ${secret}` } });
   expect(await (await whoAmI()).json()).toMatchObject({ name: "mailer", role: "ROLE_WORKER", queues: ["default"] });
   await user.button("Done").click();
 

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 )
@@ -22,12 +21,11 @@ func customersCommand() *cobra.Command {
 				s.out.line("%s: %s, order %s", l.LicenseId, wordOf(l.Access), l.Mapping.GetOrderId())
 			}
 		}),
-		answer(rpc{
+		rpc{
 			use: "export CUSTOMER", short: "Print all that is held about a person, as JSON", method: pb.CustomerService_ExportCustomer_FullMethodName,
 			examples: []string{"licensehook customers export c-1042 > c-1042.json"}, timeout: bulkTimeout,
 			arg: "customer_id", flags: []fieldFlag{byEmail, optionalNote, whichSource},
-			prepare: func(s *session, _ protoreflect.Message) error { return s.cmd.Flags().Set("json", "true") },
-		}, func(*session, *pb.CustomerExport) {}),
+		}.file(),
 		answer(rpc{
 			use: "erase CUSTOMER", short: "Remove a person's data from all their licenses for good", method: pb.CustomerService_EraseCustomer_FullMethodName,
 			examples: []string{`licensehook customers erase c-1042 --note "erasure request 2026-118"`}, timeout: bulkTimeout,

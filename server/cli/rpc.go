@@ -85,6 +85,15 @@ func (r rpc) record() *cobra.Command {
 	return answer(r, func(s *session, reply proto.Message) { s.out.record(reply) })
 }
 
+// file prints the reply as JSON, with or without --json.
+func (r rpc) file() *cobra.Command {
+	r.prepare = func(s *session, _ protoreflect.Message) error {
+		s.json = true
+		return nil
+	}
+	return r.record()
+}
+
 // answer prints the reply in the command's own words.
 func answer[Reply proto.Message](r rpc, forPeople func(*session, Reply)) *cobra.Command {
 	return r.command(nil, func(s *session, request protoreflect.Message) error {

@@ -2,12 +2,18 @@ package faulttest
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/licensehook/licensehook/server/servertest"
+	"github.com/licensehook/licensehook/server/simulator"
 )
 
 // Kubernetes links each file through ..data, and replaces that one link.
@@ -39,4 +45,49 @@ func TestFilesApplyByThemselvesThroughSwappedLinks(t *testing.T) {
 	if got := p.postWith(vendorHTTP, "made-up-rotated-secret", p.newEvent()); got != http.StatusNoContent {
 		t.Errorf("a delivery with the new secret got %d", got)
 	}
+}
+
+func TestServeAndWorkerBehaveAsAContainersFirstProcess(t *testing.T) {
+	t.Parallel()
+	first := func(env []string, args ...string) *exec.Cmd {
+		cmd := exec.CommandContext(t.Context(), must(binary())(t), args...)
+		cmd.Dir, cmd.Env, cmd.SysProcAttr = t.TempDir(), append(env, "PATH="+os.Getenv("PATH")), &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID}
+		if err := cmd.Start(); err != nil {
+			t.Skip("no PID namespace can be made here:", err)
+		}
+		return cmd
+	}
+	stopsOnceItHasMade := func(cmd *exec.Cmd, file string, check func()) {
+		t.Helper()
+		servertest.Eventually(t, file, func() bool {
+			_, err := os.Stat(filepath.Join(cmd.Dir, file))
+			return err == nil
+		})
+		check()
+		if err := errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()); err != nil {
+			t.Errorf("%s: %v", cmd.Args[1], err)
+		}
+	}
+	serve := first([]string{
+		"LICENSEHOOK_SECRET=made-up", "LICENSEHOOK_ENVIRONMENT=sandbox",
+		"LICENSEHOOK_INGRESS_ADDR=127.0.0.1:0", "LICENSEHOOK_CONSOLE_ADDR=127.0.0.1:0", "LICENSEHOOK_GRPC_ADDR=127.0.0.1:0",
+	}, "serve")
+	stopsOnceItHasMade(serve, "licensehook.db.admin-token", func() { time.Sleep(time.Second) })
+
+	s := servertest.Start(t)
+	if _, err := s.Sim.Send(t.Context(), simulator.Event{ID: "evt_1", Name: "test.ping", Body: []byte(`{"id":"evt_1","event":"test.ping","environment":"sandbox"}`)}); err != nil {
+		t.Fatal(err)
+	}
+	worker := first([]string{"LICENSEHOOK_ADDR=" + s.GRPCAddr(), "LICENSEHOOK_TOKEN=" + s.Token}, "worker", "--queue", "default", "--", "sh", "-c", "(sleep 0.2; touch orphan) >/dev/null 2>&1 &")
+	stopsOnceItHasMade(worker, "orphan", func() {
+		servertest.Eventually(t, "the orphan to be collected", func() bool {
+			lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", worker.Process.Pid))
+			children := 0
+			for _, list := range lists {
+				ids, _ := os.ReadFile(list)
+				children += len(strings.Fields(string(ids)))
+			}
+			return children == 1
+		})
+	})
 }

@@ -128,7 +128,8 @@ func (l *loader) readSection(path string, node *yaml.Node, section any) {
 	})
 	for _, f := range fieldsOf(section) {
 		key := join(path, f.key)
-		if twin := l.origins[key+fileSuffix]; twin != "" && settings[f.key+fileSuffix] != nil {
+		if _, isSecret := f.setting.(*Secret); isSecret && l.origins[key+fileSuffix] != "" {
+			twin := l.origins[key+fileSuffix]
 			if l.origins[key] != "" {
 				l.fail(key+fileSuffix, twin, "cannot be set together with "+f.key)
 			}

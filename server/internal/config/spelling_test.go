@@ -25,3 +25,9 @@ queues:
 	one := c.Queues["one"]
 	equal(t, []any{one.MaxAttempts, one.WaitForMapping, one.RetryDelay.String(), c.Queues["two"].RetryDelay.String(), c.Retention.Hours()}, []any{1000, false, "7s", "5s", 36.0})
 }
+
+func TestAKeyThatOnlyLooksLikeASecretsTwinMayStandBesideIt(t *testing.T) {
+	c := load(t, "sources: {default: {environment: sandbox}}\nendpoints: {default: {secret: hunter2}}\n"+
+		"tls: {acme: {domains: hooks.example.com, ca: 'https://127.0.0.1:14000/dir', ca_file: roots.pem}}")
+	equal(t, c.TLS.ACME.CAFile, "roots.pem")
+}

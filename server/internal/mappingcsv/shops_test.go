@@ -25,7 +25,7 @@ func TestFilesAsShopsAndDatabasesExportThem(t *testing.T) {
 		{"License ID,Order Number,Customer\nlic_a,1001,ann", "", "no order column was found"},
 		{"License ID,Name,Notes\nlic_a,#1001,gift", "order_id=name", "[lic_a #1001   gift]"},
 		{"License ID,Name,Notes\nlic_a,Ann,gift", "order_id=", "[lic_a    gift]"},
-		{"License ID,Name,Notes\nlic_a,#1001,gift", "order_id=Nmae", `has no heading "Nmae"`},
+		{"License ID,Name,Notes\nlic_a,#1001,gift", "order_id=Title", `has no heading "Title"`},
 		{"Key,order_id\nlic_a,1", "license_id=Key", "[lic_a 1 "},
 	} {
 		chosen, row := Chosen{}, Row{}

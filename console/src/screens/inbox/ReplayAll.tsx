@@ -32,7 +32,10 @@ export function ReplayAllButton({
       title="Replay into which queue?"
       confirm="Count"
       note="none"
-      run={(text) => Promise.resolve(void dialog.set(count(text("queue"))))}
+      run={(text) => {
+        dialog.set(count(text("queue")));
+        return Promise.resolve(undefined);
+      }}
     >
       <SelectField label="Queue" name="queue" options={queues.map(({ name }) => [name, name])} />
     </ActionDialog>
