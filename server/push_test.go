@@ -231,6 +231,26 @@ func TestAnEffectUnderWayOutlastsAReloadAndARestart(t *testing.T) {
 	}
 }
 
+func TestReplicasPushEachItemOnce(t *testing.T) {
+	if cluster == nil {
+		t.Skip("replicas need PostgreSQL")
+	}
+	d := newDestination(t)
+	r := newRig(t, d.of("default", asEffect))
+	other := startRig(t, servertest.StartWith(t, r.Sim, d.of("default", asEffect), func(c *config.Config) { c.Database = r.Config.Database }))
+	for range 20 {
+		r.purchase(simulator.License{})
+	}
+	r.ok(r.Close())
+	for range 20 {
+		other.purchase(simulator.License{})
+	}
+	other.await("ListQueues", nil, fields{"queues.0.ready": 0, "queues.0.leased": 0, "queues.0.waiting": 0})
+	if len(d.got()) != 40 {
+		t.Errorf("%d pushes for 40 effects", len(d.got()))
+	}
+}
+
 func TestDoctorTriesEachDestinationAndCausesNoEffect(t *testing.T) {
 	d := newDestination(t)
 	r := newRig(t, d.of("default"), d.of("effect", asEffect),

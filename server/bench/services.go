@@ -54,7 +54,7 @@ func customers(b *bench) error {
 	if err != nil {
 		return err
 	}
-	t := b.report.table("By customer, and backfill", "Each customer has one fetched license. The burst is 64 senders.", "Licenses", "Call", "p50", "p99", "max")
+	t := b.report.table("By customer, and backfill", "Each customer has one fetched license. The burst is 64 senders.", "Licenses", "Call", "p50", "p99", "p99.9", "max")
 	backfills := b.report.table("Backfill", "", "Licenses", "Time", "Each")
 	var perLicense []time.Duration
 	for _, size := range []int{b.backlog / 10, b.backlog} {

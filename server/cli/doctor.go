@@ -100,7 +100,7 @@ func printAdvice(out *printer, report *doctor.Report) {
 		}
 	}
 	if report.YAML != "" {
-		paragraph("Merge this into the configuration file and send the server SIGHUP.\nIf it has no file yet, save this as one and restart it with --config.")
+		paragraph("Merge this into the configuration file, which the server reads again by itself.\nIf it has no file yet, save this as one and restart it with --config.")
 		paragraph(report.YAML)
 	}
 	if len(report.Commands) > 0 {

@@ -1,12 +1,14 @@
 package faulttest
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,6 +17,11 @@ import (
 	"github.com/licensehook/licensehook/server/servertest"
 	"github.com/licensehook/licensehook/server/simulator"
 )
+
+var bareSettings = []string{
+	"LICENSEHOOK_SECRET=made-up", "LICENSEHOOK_ENVIRONMENT=sandbox",
+	"LICENSEHOOK_INGRESS_ADDR=127.0.0.1:0", "LICENSEHOOK_CONSOLE_ADDR=127.0.0.1:0", "LICENSEHOOK_GRPC_ADDR=127.0.0.1:0",
+}
 
 // Kubernetes links each file through ..data, and replaces that one link.
 func TestFilesApplyByThemselvesThroughSwappedLinks(t *testing.T) {
@@ -51,7 +58,7 @@ func TestServeAndWorkerBehaveAsAContainersFirstProcess(t *testing.T) {
 	t.Parallel()
 	first := func(env []string, args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(t.Context(), must(binary())(t), args...)
-		cmd.Dir, cmd.Env, cmd.SysProcAttr = t.TempDir(), append(env, "PATH="+os.Getenv("PATH")), &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID}
+		cmd.Dir, cmd.Env, cmd.SysProcAttr = t.TempDir(), append(slices.Clone(env), "PATH="+os.Getenv("PATH")), &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID}
 		if err := cmd.Start(); err != nil {
 			t.Skip("no PID namespace can be made here:", err)
 		}
@@ -68,10 +75,7 @@ func TestServeAndWorkerBehaveAsAContainersFirstProcess(t *testing.T) {
 			t.Errorf("%s: %v", cmd.Args[1], err)
 		}
 	}
-	serve := first([]string{
-		"LICENSEHOOK_SECRET=made-up", "LICENSEHOOK_ENVIRONMENT=sandbox",
-		"LICENSEHOOK_INGRESS_ADDR=127.0.0.1:0", "LICENSEHOOK_CONSOLE_ADDR=127.0.0.1:0", "LICENSEHOOK_GRPC_ADDR=127.0.0.1:0",
-	}, "serve")
+	serve := first(bareSettings, "serve")
 	stopsOnceItHasMade(serve, "licensehook.db.admin-token", func() { time.Sleep(time.Second) })
 
 	s := servertest.Start(t)
@@ -90,4 +94,32 @@ func TestServeAndWorkerBehaveAsAContainersFirstProcess(t *testing.T) {
 			return children == 1
 		})
 	})
+}
+
+// With fsGroup, Kubernetes gives the group every file, and leaves their owner as it was.
+func TestADatabaseOfAnEarlierUserIsServedThroughItsGroup(t *testing.T) {
+	t.Parallel()
+	if os.Geteuid() != 0 {
+		t.Skip("it takes root to be two users")
+	}
+	const group = 4000
+	dir := must(os.MkdirTemp("", "licensehook-group-"))(t)
+	defer os.RemoveAll(dir)
+	check(t, os.WriteFile(filepath.Join(dir, "licensehook"), must(os.ReadFile(must(binary())(t)))(t), 0o755))
+	for _, user := range []uint32{4001, 4002} {
+		check(t, exec.Command("sh", "-c", fmt.Sprintf("chgrp -R %d %s && chmod -R g+rwX %[2]s", group, dir)).Run())
+		cmd := exec.CommandContext(t.Context(), "./licensehook", "serve")
+		cmd.Dir, cmd.Env, cmd.SysProcAttr = dir, bareSettings, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: group}}
+		lines := bufio.NewScanner(must(cmd.StderrPipe())(t))
+		check(t, cmd.Start())
+		log := ""
+		for !strings.Contains(log, `"serving"`) && lines.Scan() {
+			log += lines.Text()
+		}
+		// Killed, it leaves its log and its lock for the next user too.
+		_, _ = cmd.Process.Kill(), cmd.Wait()
+		if !strings.Contains(log, `"serving"`) || strings.Contains(log, "ERROR") {
+			t.Fatalf("as user %d: %s", user, log)
+		}
+	}
 }
