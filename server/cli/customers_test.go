@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/licensehook/licensehook/server/simulator"
@@ -21,4 +22,14 @@ func TestACustomerIsCheckedBackfilledExportedAndErased(t *testing.T) {
 	d.expect(6, "queues delete default --note why --yes", "in the configuration")
 	d.expect(0, "customers erase zoë --note why --yes", "Erased lic_1")
 	d.expect(3, "customers export zoë", "no license is known")
+}
+
+func TestASearchFollowsItsPages(t *testing.T) {
+	d := newOperatorDesk(t)
+	d.stdin = "license_id,order_id\n"
+	for i := range 60 {
+		d.stdin += fmt.Sprintf("lic_%d,1001\n", i)
+	}
+	d.expect(0, "mappings import -", "60 new")
+	d.expect(0, "search 1001", `(?s)lic_59 .*lic_0 `)
 }

@@ -86,7 +86,7 @@ func printStatus(p *printer, status *pb.Status) {
 func searchCommand() *cobra.Command {
 	r := rpc{
 		use: "search TEXT", short: "Find an event, license, order or customer ID, or an email address", method: pb.StatusService_Search_FullMethodName,
-		long:     "Find an exact event, license, order or customer ID. Operators may also give an\nemail address. The exit status is 3 if nothing matches.",
+		long:     "Find an exact event, license, order or customer ID. Support and operators may also\ngive an email address. The exit status is 3 if nothing matches.",
 		examples: []string{"licensehook search lic_4f2a", "licensehook search buyer@example.com"},
 		arg:      "query", flags: []fieldFlag{onlySource},
 	}
@@ -94,6 +94,14 @@ func searchCommand() *cobra.Command {
 		reply, err := r.call(s, request)
 		if err != nil {
 			return err
+		}
+		for all := reply.Interface().(*pb.SearchResponse); all.NextPageToken != ""; {
+			request.Interface().(*pb.SearchRequest).PageToken = all.NextPageToken
+			more, err := s.Status.Search(s.ctx, request.Interface().(*pb.SearchRequest))
+			if err != nil {
+				return err
+			}
+			all.Hits, all.NextPageToken = append(all.Hits, more.Hits...), more.NextPageToken
 		}
 		hits := reply.Get(listField(reply)).List()
 		err = s.show(reply.Interface(), func() {

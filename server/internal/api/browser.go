@@ -49,10 +49,15 @@ type cookieKey struct{}
 
 // signInCookie is the cookie for a request's browser, without its value.
 func (g *gateway) signInCookie(r *http.Request) http.Cookie {
-	cfg := g.Config()
+	// Browsers share cookies between a host's ports, so each console needs a name of its own. Replicas are one console.
+	cfg, console := g.Config(), r.Host
+	if cfg.Postgres() {
+		// Its host and name, without the password.
+		database, _, _ := strings.Cut(string(cfg.Database), "?")
+		console = database[strings.LastIndex(database, "@")+1:]
+	}
 	return http.Cookie{
-		// Browsers share cookies between a host's ports, so each console needs a name of its own.
-		Name: fmt.Sprintf("licensehook_%.4x", sha256.Sum256([]byte(cmp.Or(cfg.ConsoleURL, r.Host)))),
+		Name: fmt.Sprintf("licensehook_%.4x", sha256.Sum256([]byte(cmp.Or(cfg.ConsoleURL, console)))),
 		Path: "/", MaxAge: max(1, int(cfg.SignInLifetime.Seconds())), HttpOnly: true, SameSite: http.SameSiteStrictMode,
 		Secure: r.TLS != nil || strings.HasPrefix(cmp.Or(r.Header.Get("Origin"), cfg.ConsoleURL), "https:"),
 	}
