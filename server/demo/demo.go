@@ -28,6 +28,7 @@ const (
 	// storyTimeout leaves time to shut down within half a minute.
 	storyTimeout = 25 * time.Second
 	storySweep   = 2 * time.Second
+	demoRate     = 50
 )
 
 type demo struct {
@@ -125,7 +126,7 @@ func configure(folder string, vendor *simulator.Simulator, secret string) *confi
 	source := config.DefaultSource()
 	source.Environment, source.APIURL, source.APIKey = vendor.Environment(), vendor.URL(), config.Secret(vendor.APIKey())
 	// Nobody would watch for the default half minute and day.
-	source.SecondFetchDelay, source.SweepInterval, source.APIRate = 500*time.Millisecond, storySweep, 50
+	source.SecondFetchDelay, source.SweepInterval, source.APIRate = 500*time.Millisecond, storySweep, demoRate
 
 	cfg := config.Default()
 	cfg.Database, cfg.AdminTokenPath = config.Secret(filepath.Join(folder, "demo.db")), filepath.Join(folder, "admin-token")

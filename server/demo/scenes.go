@@ -145,8 +145,11 @@ func pushToWebApp(s *story) {
 }
 
 func revocationInBurst(s *story) {
-	const renewals = 200
+	const renewals = 60
 	id := s.sell()
+	// So slow that even a slow machine sends faster than we fetch.
+	s.fetchAt(2)
+	defer s.fetchAt(demoRate)
 	for range renewals {
 		sold := s.vendor.Put(yearLicense())
 		do(s, func() (*pb.Mapping, error) {

@@ -67,6 +67,12 @@ func (s *story) deliver(event simulator.Event, want int, options ...simulator.Se
 	}
 }
 
+// fetchAt sets how many calls a second the server makes to the vendor.
+func (s *story) fetchAt(rate float64) {
+	s.config.Sources[config.DefaultName].APIRate = rate
+	do(s, func() (any, error) { return nil, s.server.Reload(s.ctx, s.config.Clone()) })
+}
+
 // create makes a license at the vendor, and returns its event unsent.
 func (s *story) create() simulator.Event {
 	return do(s, func() (simulator.Event, error) { return s.vendor.Create(yearLicense(), simulator.Silent) })

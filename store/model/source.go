@@ -80,6 +80,10 @@ func (s *Source) FetchFailed(l *License, f Fetch, failure FetchError, settings S
 			s.Failed++
 		}
 	}
+	if failure.RateLimited && !itsOwn {
+		// The source's pause is the wait. A backoff of its own would keep a revocation waiting long after that.
+		l.Failures = 0
+	}
 	l.FetchFailed(f, failure, s.PausedUntil, settings, now)
 }
 

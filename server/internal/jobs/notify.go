@@ -44,6 +44,11 @@ func (j *Jobs) notify(ctx context.Context, cfg *config.Config) error {
 func (j *Jobs) tell(ctx context.Context, cfg *config.Config, items []attention.Item, told []*model.Notice, record func(context.Context, model.Notice) error) error {
 	// If this job's own failure gets through, it is over.
 	items = slices.DeleteFunc(items, func(i attention.Item) bool { return i.Kind == attention.JobFailing && i.Subject == "notify" })
+	// A reload gives a message under way a moment to be recorded, or its trouble's end would never be told.
+	stopping := ctx
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(stopping, func() { time.AfterFunc(2*time.Second, cancel) })()
 	for _, u := range updates(items, told, j.Store.Now(), 2*cfg.Attention.CheckInterval, cmp.Or(cfg.ConsoleURL, j.ConsoleURL)) {
 		if u.text != "" {
 			if err := post(ctx, cfg.NotifyURL, u.text); err != nil {
