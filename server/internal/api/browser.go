@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
@@ -52,9 +53,9 @@ func (g *gateway) signInCookie(r *http.Request) http.Cookie {
 	// Browsers share cookies between a host's ports, so each console needs a name of its own. Replicas are one console.
 	cfg, console := g.Config(), r.Host
 	if cfg.Postgres() {
-		// Its host and name, without the password.
+		// Only its name, since replicas may reach it by different ways.
 		database, _, _ := strings.Cut(string(cfg.Database), "?")
-		console = database[strings.LastIndex(database, "@")+1:]
+		console = path.Base(database[strings.LastIndex(database, "@")+1:])
 	}
 	return http.Cookie{
 		Name: fmt.Sprintf("licensehook_%.4x", sha256.Sum256([]byte(cmp.Or(cfg.ConsoleURL, console)))),
