@@ -1,6 +1,8 @@
 package store
 
 import (
+	"context"
+	"log/slog"
 	"slices"
 
 	"github.com/licensehook/licensehook/store/model"
@@ -12,8 +14,13 @@ const (
 	followedInABurst  = 200
 )
 
+// follows reports whether to log one more, which may cost a read.
+func (s *Store) follows() bool {
+	return s.log.Enabled(context.Background(), slog.LevelInfo) && s.followed.Allow()
+}
+
 func (t *tx) followAccepted(event *model.Event, items []*model.Item) {
-	if t.store.followed.Allow() {
+	if t.store.follows() {
 		ids := each(items, itemID)
 		t.onCommit(func() {
 			t.store.log.Info("accepted an event", "source", event.Source, "event_id", event.EventID, "type", event.Type, "license_id", event.LicenseID, "item_ids", ids)
@@ -25,7 +32,7 @@ func (t *tx) followAccepted(event *model.Event, items []*model.Item) {
 func (t *tx) followItems(moved []*model.Item, attempts []*model.Attempt) error {
 	failed := index(attempts, func(a *model.Attempt) int64 { return a.Item })
 	sample := slices.DeleteFunc(slices.Clone(moved), func(item *model.Item) bool {
-		return item.FinishedAt == 0 && failed[item.ID] == nil || !t.store.followed.Allow()
+		return item.FinishedAt == 0 && failed[item.ID] == nil || !t.store.follows()
 	})
 	if _, err := t.addEvents(sample); err != nil {
 		return err
