@@ -33,8 +33,11 @@ func deliveryToDone(b *bench) error {
 	if results[ours] != nil {
 		b.findMemory(results[ours].peak(), 200, 120, "from delivery to done")
 	}
-	c = b.doneContest("most events with a license to themselves", b.licenses)
-	results, err = b.hold(c, ours, oursREST, jetStreamOne)
+	return nil
+}
+
+func doneApart(b *bench) error {
+	results, err := b.hold(b.doneContest("most events with a license to themselves", b.licenses), ours, oursREST, jetStreamOne)
 	b.compareRates(goalDoneApart, results, ours, jetStreamOne, 1, 1.5)
 	b.compareRates(goalDoneApart, results, oursREST, jetStreamOne, 1, 1.5)
 	return err

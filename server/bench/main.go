@@ -30,6 +30,7 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{"done", "from delivery to done: SQLite against JetStream with a consumer", deliveryToDone},
+	{"done-apart", "the same when most events have a license to themselves", doneApart},
 	{"done-postgres", "the same on PostgreSQL against River, near and 1 ms away", donePostgres},
 	{"done-limited", "the same at the default rate of fetches", doneAtTheVendorsRate},
 	{"overtake", "a purchase and a revocation behind a burst of renewals", overtake},
