@@ -44,16 +44,21 @@ func doneApart(b *bench) error {
 }
 
 func donePostgres(b *bench) error {
-	for _, where := range []string{"PostgreSQL", "PostgreSQL 1 ms away"} {
-		c := b.doneContest(where, b.events/10)
-		c.charted, c.load.distant = where == "PostgreSQL", where != "PostgreSQL"
-		results, err := b.hold(c, oursPostgres, riverPostgres)
-		if err != nil {
-			return err
-		}
-		b.compareRates(goalDonePostgres, results, oursPostgres, riverPostgres, 2, 3)
-	}
-	return nil
+	c := b.doneContest("PostgreSQL", b.events/10)
+	c.charted = true
+	return b.againstRiver(c)
+}
+
+func doneDistant(b *bench) error {
+	c := b.doneContest("PostgreSQL 1 ms away", b.events/10)
+	c.load.distant = true
+	return b.againstRiver(c)
+}
+
+func (b *bench) againstRiver(c contest) error {
+	results, err := b.hold(c, oursPostgres, riverPostgres)
+	b.compareRates(goalDonePostgres, results, oursPostgres, riverPostgres, 2, 3)
+	return err
 }
 
 func doneStored(b *bench) error {

@@ -31,7 +31,8 @@ type scenario struct {
 var scenarios = []scenario{
 	{"done", "from delivery to done: SQLite against JetStream with a consumer", deliveryToDone},
 	{"done-apart", "the same when most events have a license to themselves", doneApart},
-	{"done-postgres", "the same on PostgreSQL against River, near and 1 ms away", donePostgres},
+	{"done-postgres", "the same on PostgreSQL against River", donePostgres},
+	{"done-distant", "the same with PostgreSQL 1 ms away", doneDistant},
 	{"done-limited", "the same at the default rate of fetches", doneAtTheVendorsRate},
 	{"overtake", "a purchase and a revocation behind a burst of renewals", overtake},
 	{"push", "from delivery to done through an HTTP handler", pushes},
