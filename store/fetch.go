@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/licensehook/licensehook/store/internal/db"
@@ -93,17 +94,16 @@ func (s *Store) HandBackFetch(ctx context.Context, f model.Fetch) error {
 }
 
 func (t *tx) endFetches(ends []fetchEnd) error {
-	var found []*model.License
 	var stored []*model.Source
-	if err := t.Run(license.Named(distinct(ends, func(e fetchEnd) string { return e.ID })...).Into(&found), license.Sources().Into(&stored)); err != nil {
+	lanes, licenses, err := t.licensesWithLanes(distinct(ends, func(e fetchEnd) int64 { return e.LicenseRow }), license.Sources().Into(&stored))
+	if err != nil {
 		return err
 	}
-	licenses, sources := index(t.upToNow(found), (*model.License).Key), index(stored, func(s *model.Source) string { return s.Name })
-	var changed []*model.License
+	sources := index(stored, func(s *model.Source) string { return s.Name })
 	var statements []db.Statement
 	var recovered []string
 	for _, end := range ends {
-		l, source, settings := licenses[end.Key], sources[end.Source], t.settings.Source(end.Source)
+		l, source, settings := licenses[end.LicenseRow], sources[end.Source], t.settings.Source(end.Source)
 		switch {
 		case l == nil || l.FetchToken != end.Token:
 			continue
@@ -119,12 +119,15 @@ func (t *tx) endFetches(ends []fetchEnd) error {
 		if l.Mistyped() {
 			t.countLicense(l.Stored, -1)
 			statements = append(statements, license.Remove(l.ID))
-		} else {
-			changed = append(changed, l)
+			delete(licenses, l.ID)
+			lanes = slices.DeleteFunc(lanes, func(lane *model.Lane) bool { return lane.LicenseRow == l.ID })
 		}
 		t.signal(fetchedTopic(end.Source))
 	}
-	if err := t.saveWithLanes(changed, nil, append(statements, license.SaveSources(stored...))...); err != nil {
+	if err := t.Run(append(statements, license.SaveSources(stored...))...); err != nil {
+		return err
+	}
+	if err := t.planLanes(lanes, licenses); err != nil {
 		return err
 	}
 	for _, source := range recovered {

@@ -28,16 +28,17 @@ func (t *tx) followAccepted(event *model.Event, items []*model.Item) {
 	}
 }
 
-// followItems logs the items whose attempt has failed or whose work has ended. A worker's error text may name a customer, so it is left out.
-func (t *tx) followItems(moved []*model.Item, attempts []*model.Attempt) error {
+// itemsToFollow picks a sample of the items whose attempt has failed or whose work has ended.
+func (t *tx) itemsToFollow(moved []*model.Item, attempts []*model.Attempt) []*model.Item {
 	failed := index(attempts, func(a *model.Attempt) int64 { return a.Item })
-	sample := slices.DeleteFunc(slices.Clone(moved), func(item *model.Item) bool {
+	return slices.DeleteFunc(slices.Clone(moved), func(item *model.Item) bool {
 		return item.FinishedAt == 0 && failed[item.ID] == nil || !t.store.follows()
 	})
-	if _, err := t.addEvents(sample); err != nil {
-		return err
-	}
-	for _, item := range sample {
+}
+
+// followItems logs what became of items that have their Event. A worker's error text may name a customer, so it is left out.
+func (t *tx) followItems(items []*model.Item) {
+	for _, item := range items {
 		message := "an attempt failed"
 		if item.FinishedAt != 0 {
 			message = "an item ended"
@@ -46,5 +47,4 @@ func (t *tx) followItems(moved []*model.Item, attempts []*model.Attempt) error {
 			"item_id", item.ID, "queue", item.Queue, "state", item.State.Public(), "attempts", item.AttemptCount}
 		t.onCommit(func() { t.store.log.Info(message, args...) })
 	}
-	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -72,12 +71,12 @@ func TestCopiesAndRivalsAtOnce(t *testing.T) { each(t, func(w *world) { race(w) 
 // stall keeps the writer inside a batch until the returned function is called.
 func (w *world) stall(then func(db.Statement) error) (release func()) {
 	entered, gate := make(chan struct{}), make(chan struct{})
-	var once sync.Once
+	var stalled atomic.Bool
 	w.db.intercept(func(s db.Statement) error {
-		once.Do(func() {
+		if !stalled.Swap(true) {
 			close(entered)
 			<-gate
-		})
+		}
 		return then(s)
 	})
 	done := make(chan error)

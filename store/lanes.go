@@ -10,15 +10,10 @@ import (
 	"github.com/licensehook/licensehook/store/model"
 )
 
-// Every change to a license or a work item goes through this file, which keeps their counters and their lanes right.
+// Every change to a license goes through this file, which keeps its counters and its lanes right.
 
 // saveLicenses stores licenses, and updates the lanes of those whose change matters to work.
 func (t *tx) saveLicenses(licenses ...*model.License) error { return t.saveWithLanes(licenses, nil) }
-
-// updateLanes is saveLicenses, for licenses whose lanes need a look in any case.
-func (t *tx) updateLanes(licenses ...*model.License) error {
-	return t.saveWithLanes(licenses, licenses)
-}
 
 // saveWithLanes runs the statements, stores the licenses, and updates the lanes of
 // those that have changed in a way that matters to work, and of those in alsoLanesOf.
@@ -37,7 +32,23 @@ func (t *tx) saveWithLanes(licenses, alsoLanesOf []*model.License, first ...db.S
 	return t.planLanes(lanes, moving)
 }
 
-// planLanes makes each lane's next item ready, or has it wait again. It is the only way that an item about a license becomes ready.
+// licensesWithLanes runs the statements, and then loads licenses with their lanes. The caller passes both on to planLanes.
+func (t *tx) licensesWithLanes(rows []int64, first ...db.Statement) (lanes []*model.Lane, licenses map[int64]*model.License, err error) {
+	var found []*model.License
+	err = t.Run(append(first, license.Licenses(rows).Into(&found), work.Lanes(rows).Into(&lanes))...)
+	return lanes, index(t.upToNow(found), licenseRow), err
+}
+
+// updateLanes runs the statements, and then updates the lanes of some licenses.
+func (t *tx) updateLanes(rows []int64, first ...db.Statement) error {
+	lanes, licenses, err := t.licensesWithLanes(rows, first...)
+	if err != nil {
+		return err
+	}
+	return t.planLanes(lanes, licenses)
+}
+
+// planLanes makes each lane's next item ready, or has it wait again, and stores the licenses. It is the only way that an item about a license becomes ready.
 func (t *tx) planLanes(lanes []*model.Lane, licenses map[int64]*model.License) error {
 	var makeWait, makeReady []int64
 	var added []*model.Item
@@ -60,14 +71,11 @@ func (t *tx) planLanes(lanes []*model.Lane, licenses map[int64]*model.License) e
 			holdsWorkBack[l.ID] = true
 		}
 	}
-	var changed []*model.License
 	for _, l := range licenses {
-		if l.NoteWorkWaits(holdsWorkBack[l.ID], t.now); l.WorkWaitsSince != l.Stored.WorkWaitsSince {
-			changed = append(changed, l)
-		}
+		l.NoteWorkWaits(holdsWorkBack[l.ID], t.now)
 	}
 	// A lane's old head has to go before the database lets it have a new one.
-	return t.Run(append(t.licenseWrites(changed),
+	return t.Run(append(t.licenseWrites(slices.Collect(maps.Values(licenses))),
 		work.SetState(makeWait, model.Waiting), work.SetState(makeReady, model.Ready), t.addItems(added...))...)
 }
 
@@ -99,64 +107,4 @@ func (t *tx) countLicense(l *model.License, n int64) {
 			t.counts[counter] += n
 		}
 	}
-}
-
-// addItems counts new items, and returns the statement that stores them. The caller updates their lanes.
-func (t *tx) addItems(items ...*model.Item) db.Statement {
-	for _, item := range items {
-		t.countMove(item.Source, item.Queue, "", item.State)
-	}
-	return work.Add(items...)
-}
-
-// changeItems applies one of an item's transitions to each, stores them with the attempts that this ends, and updates their lanes.
-func (t *tx) changeItems(items []*model.Item, change func(*model.Item) *model.Attempt) error {
-	var attempts []*model.Attempt
-	var moved []*model.Item
-	for _, item := range items {
-		was := item.State
-		if attempt := change(item); attempt != nil {
-			attempt.ID = t.newID()
-			attempts = append(attempts, attempt)
-		}
-		if item.State != was {
-			t.countMove(item.Source, item.Queue, was, item.State)
-			moved = append(moved, item)
-		}
-	}
-	var licenses []*model.License
-	if err := t.Run(work.Save(items...), work.AddAttempts(attempts), license.Licenses(licenseRowsOf(moved)).Into(&licenses)); err != nil {
-		return err
-	}
-	if err := t.followItems(moved, attempts); err != nil {
-		return err
-	}
-	return t.updateLanes(t.upToNow(licenses)...)
-}
-
-// endingNoAttempt adapts a transition for changeItems.
-func endingNoAttempt(change func(*model.Item)) func(*model.Item) *model.Attempt {
-	return func(item *model.Item) *model.Attempt {
-		change(item)
-		return nil
-	}
-}
-
-// countMove counts an item's change of state, from "" if it is new. Each that becomes ready wakes one worker.
-func (t *tx) countMove(source, queue string, from, to model.ItemState) {
-	if from != "" {
-		t.counts[model.WorkCounter(source, queue, from)]--
-	}
-	t.counts[model.WorkCounter(source, queue, to)]++
-	if to == model.Ready {
-		t.madeReady[line{queue, source}]++
-	}
-}
-
-func licenseRowsOf(items []*model.Item) []int64 {
-	return distinct(items, func(i *model.Item) int64 { return i.LicenseRow })
-}
-
-func eventRowsOf(items []*model.Item) []int64 {
-	return distinct(items, func(i *model.Item) int64 { return i.EventRow })
 }

@@ -90,9 +90,12 @@ func (s *Store) leaseNow(ctx context.Context, r LeaseRequest) (Leases, error) {
 			return Leases{Held: held}, nil
 		}
 		// If another worker was first, or the items may not go after all, there may be others.
-		leases, err := update(ctx, s, func(t *tx) ([]*Lease, error) { return t.lease(r) })
-		if err != nil || len(leases) > 0 {
-			return Leases{Items: leases}, err
+		answer := &reply{LeaseRequest: r}
+		if err := leasing.Do(ctx, s.writer, answer, 0); err != nil {
+			return Leases{}, err
+		}
+		if len(answer.leases) > 0 {
+			return Leases{Items: answer.leases}, nil
 		}
 	}
 }
@@ -101,7 +104,8 @@ func (s *Store) leaseNow(ctx context.Context, r LeaseRequest) (Leases, error) {
 func (q *session) lookForWork(l line, limit int) (ready int, held string, err error) {
 	var states []*model.State
 	q.queues = nil
-	if err := q.Run(admin.State().Into(&states), work.Queues().Into(&q.queues)); err != nil {
+	ids, err := q.readyItems(l, limit, admin.State().Into(&states), work.Queues().Into(&q.queues))
+	if err != nil {
 		return 0, "", err
 	}
 	if q.storedQueue(l.queue) == nil {
@@ -110,8 +114,7 @@ func (q *session) lookForWork(l line, limit int) (ready int, held string, err er
 	if held = q.whyHeld(l.queue, states[0]); held != "" {
 		return 0, held, nil
 	}
-	ids, err := q.readyItems(l, limit)
-	return len(ids), "", err
+	return len(ids), "", nil
 }
 
 func (q *session) whyHeld(queue string, state *model.State) string {
@@ -124,12 +127,14 @@ func (q *session) whyHeld(queue string, state *model.State) string {
 	return ""
 }
 
-func (q *session) readyItems(l line, limit int) ([]int64, error) {
+// readyItems returns the IDs of a line's oldest ready items. It runs more statements on the way.
+func (q *session) readyItems(l line, limit int, more ...db.Statement) ([]int64, error) {
 	sources := q.settings.knownSources
 	if l.source != "" {
 		sources = []string{l.source}
 	}
-	return q.oldest(limit, each(sources, func(source string) db.Stretch { return work.InState(source, l.queue, model.Ready) })...)
+	ready := each(sources, func(source string) db.Stretch { return work.InState(source, l.queue, model.Ready) })
+	return db.IDs(q.Session, ready, db.Window{Limit: limit}, more...)
 }
 
 // wakeMissedWaiters finds work whose wake-up was lost on its way from another replica.

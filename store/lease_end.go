@@ -5,57 +5,88 @@ import (
 	"slices"
 	"time"
 
+	"github.com/licensehook/licensehook/store/internal/db"
 	"github.com/licensehook/licensehook/store/internal/work"
 	"github.com/licensehook/licensehook/store/model"
 )
 
-// heldItems returns the items that the tokens still name and that accept allows, and the other tokens.
-func (t *tx) heldItems(by model.Actor, tokens []string, accept func(*model.Item) bool) (held []*model.Item, lost []string, err error) {
-	found, err := work.Items(distinct(tokens, func(token string) int64 {
-		id, _ := model.ParseToken(token)
-		return id
-	})).All(t.Session)
-	if err != nil {
-		return nil, nil, err
+// report is a worker's word about some of its leases, on its way through the writer.
+type report struct {
+	by     model.Actor
+	tokens []string
+	// accept says whether a token's item can take the report.
+	accept func(*model.Item) bool
+	change func(*tx, *model.Item) *model.Attempt
+	// lost is the result: the tokens that no longer name an item which can.
+	lost []string
+}
+
+var reporting = &db.Joint[*tx, *report]{Run: (*tx).takeReports}
+
+func (s *Store) report(ctx context.Context, r *report) (lost []string, err error) {
+	if err := reporting.Do(ctx, s.writer, r, 0); err != nil {
+		return nil, err
 	}
-	items := index(found, itemID)
-	for _, token := range tokens {
+	return r.lost, nil
+}
+
+// takeReports applies a batch's reports in their order.
+func (t *tx) takeReports(reports []*report) error {
+	items, err := t.itemsOfReports(reports...)
+	if err != nil {
+		return err
+	}
+	var changes itemChanges
+	for _, r := range reports {
+		var held []*model.Item
+		held, r.lost = r.held(items)
+		for _, item := range held {
+			t.changeItem(&changes, item, func(item *model.Item) *model.Attempt { return r.change(t, item) })
+		}
+	}
+	return t.saveItems(changes)
+}
+
+// itemsOfReports loads the items that the reports' tokens name, by their IDs.
+func (t *tx) itemsOfReports(reports ...*report) (map[int64]*model.Item, error) {
+	var ids []int64
+	for _, r := range reports {
+		for _, token := range r.tokens {
+			id, _ := model.ParseToken(token)
+			ids = append(ids, id)
+		}
+	}
+	found, err := work.Items(withoutRepeats(ids)).All(t.Session)
+	return index(found, itemID), err
+}
+
+// held returns the items that the report's tokens still name and that can take it, and the other tokens.
+func (r *report) held(items map[int64]*model.Item) (held []*model.Item, lost []string) {
+	for _, token := range r.tokens {
 		id, secret := model.ParseToken(token)
-		if item := items[id]; item != nil && item.Secret == secret && by.SeesItem(item) && accept(item) {
+		if item := items[id]; item != nil && item.Secret == secret && r.by.SeesItem(item) && r.accept(item) {
 			held = append(held, item)
 		} else {
 			lost = append(lost, token)
 		}
 	}
-	return withoutRepeats(held), lost, nil
+	return withoutRepeats(held), lost
 }
 
 // changeLeases applies a worker's report to the leases that it still holds, and returns the lost tokens.
 func (s *Store) changeLeases(ctx context.Context, by model.Actor, tokens []string, change func(*tx, *model.Item) *model.Attempt) ([]string, error) {
-	return update(ctx, s, func(t *tx) ([]string, error) {
-		held, lost, err := t.heldItems(by, tokens, func(item *model.Item) bool { return item.State == model.Leased })
-		if err != nil {
-			return nil, err
-		}
-		return lost, t.changeItems(held, func(item *model.Item) *model.Attempt { return change(t, item) })
-	})
+	return s.report(ctx, &report{by: by, tokens: tokens, change: change, accept: func(item *model.Item) bool { return item.State == model.Leased }})
 }
 
 // CompleteWork marks items done. Doing so again changes nothing.
 func (s *Store) CompleteWork(ctx context.Context, by model.Actor, tokens []string, note string) (lost []string, err error) {
-	return update(ctx, s, func(t *tx) ([]string, error) {
-		held, lost, err := t.heldItems(by, tokens, (*model.Item).CanComplete)
-		if err != nil {
-			return nil, err
+	return s.report(ctx, &report{by: by, tokens: tokens, accept: (*model.Item).CanComplete, change: func(t *tx, item *model.Item) *model.Attempt {
+		if item.State != model.Done {
+			item.Complete(note, t.now)
+			t.onCommit(func() { s.Observe(item.Source, model.MetricDone, int64(max(0, item.FinishedAt-item.CreatedAt))) })
 		}
-		held = slices.DeleteFunc(held, func(item *model.Item) bool { return item.State == model.Done })
-		t.onCommit(func() {
-			for _, item := range held {
-				s.Observe(item.Source, model.MetricDone, int64(max(0, item.FinishedAt-item.CreatedAt)))
-			}
-		})
-		return lost, t.changeItems(held, endingNoAttempt(func(item *model.Item) { item.Complete(note, t.now) }))
-	})
+		return nil
+	}})
 }
 
 // ExtendWork makes leases last from now.

@@ -4,39 +4,96 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/licensehook/licensehook/store/internal/db"
 	"github.com/licensehook/licensehook/store/internal/inbox"
 	"github.com/licensehook/licensehook/store/internal/license"
 	"github.com/licensehook/licensehook/store/internal/work"
 	"github.com/licensehook/licensehook/store/model"
 )
 
-// maxLeaseBytes keeps a reply under the 4 MiB that gRPC clients accept by default.
-const maxLeaseBytes = 3<<20 + 512<<10
+const (
+	// maxLeaseBytes keeps a reply under the 4 MiB that gRPC clients accept by default.
+	maxLeaseBytes = 3<<20 + 512<<10
+	// maxLeasesAtOnce bounds what one transaction leases from a line. It is the most that one request may ask for.
+	maxLeasesAtOnce = 1000
+)
 
-// lease fills one reply with the oldest ready items.
-func (t *tx) lease(r LeaseRequest) ([]*Lease, error) {
-	if t.whyHeld(r.Queue, &t.state) != "" {
-		return nil, nil
+// reply is the answer to a LeaseRequest, while the writer fills it.
+type reply struct {
+	LeaseRequest
+	leases []*Lease
+	bytes  int
+	// secret is the one that its leases share.
+	secret int64
+}
+
+func (r *reply) line() line { return line{r.Queue, r.Source} }
+
+// hasRoom reports whether one more lease fits. The first always does.
+func (r *reply) hasRoom(lease *Lease) bool {
+	return len(r.leases) == 0 || len(r.leases) < r.MaxItems && r.bytes+lease.size() <= maxLeaseBytes
+}
+
+var leasing = &db.Joint[*tx, *reply]{Run: (*tx).lease}
+
+// lease fills a batch's replies. Workers that ask for the same work share its queries.
+func (t *tx) lease(replies []*reply) error {
+	alike := map[line][]*reply{}
+	for _, r := range replies {
+		r.leases, r.bytes, r.secret = nil, 0, newSecret()
+		alike[r.line()] = append(alike[r.line()], r)
 	}
-	ids, err := t.readyItems(line{r.Queue, r.Source}, max(1, r.MaxItems))
+	for _, l := range withoutRepeats(each(replies, (*reply).line)) {
+		if err := t.leaseFrom(l, alike[l]); err != nil {
+			return err
+		}
+	}
+	var leases []*Lease
+	for _, r := range replies {
+		if len(r.leases) == 0 {
+			continue
+		}
+		leases = append(leases, r.leases...)
+		err := t.audit(r.By, model.AuditEntry{Action: "work.lease", Source: r.Source, Target: r.Queue,
+			Detail: fmt.Sprintf("bodies read: %d, of items %d to %d", len(r.leases), r.leases[0].ID, r.leases[len(r.leases)-1].ID)})
+		if err != nil {
+			return err
+		}
+	}
+	return t.addBodies(leases)
+}
+
+// leaseFrom fills one reply after another with a line's oldest ready items.
+func (t *tx) leaseFrom(from line, replies []*reply) error {
+	// The queue may have been deleted since the workers looked.
+	if t.storedQueue(from.queue) == nil || t.whyHeld(from.queue, &t.state) != "" {
+		return nil
+	}
+	wanted := 0
+	for _, r := range replies {
+		wanted += max(1, r.MaxItems)
+	}
+	// A worker that gets nothing because of this bound asks again.
+	ids, err := t.readyItems(from, min(wanted, maxLeasesAtOnce))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	candidates, memories, err := t.loadLeases(ids)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	queue, secret, room := t.queue(r.Queue), newSecret(), maxLeaseBytes
-	var leases []*Lease
+	queue := t.queue(from.queue)
 	var changed []*model.Item
 	var told []*model.LaneMemory
 	var licenses, passedOver []*model.License
 	for _, lease := range candidates {
-		item, l := lease.Item, lease.License
-		memory := cmp.Or(memories[item.Lane()], &model.LaneMemory{LaneKey: item.Lane()})
-		if room -= lease.size(); room < 0 && len(leases) > 0 {
-			break
+		if !replies[0].hasRoom(lease) {
+			if replies = replies[1:]; len(replies) == 0 {
+				break
+			}
 		}
+		r, item, l := replies[0], lease.Item, lease.License
+		memory := cmp.Or(memories[item.Lane()], &model.LaneMemory{LaneKey: item.Lane()})
 		if l != nil {
 			licenses = append(licenses, l)
 		}
@@ -49,9 +106,9 @@ func (t *tx) lease(r LeaseRequest) ([]*Lease, error) {
 			item.LeaveOut(t.now)
 			passedOver = append(passedOver, l)
 		default:
-			item.Lease(r.Worker, secret, r.Duration, t.now)
-			lease.Token = model.FormatToken(item.ID, secret)
-			leases = append(leases, lease)
+			item.Lease(r.Worker, r.secret, r.Duration, t.now)
+			lease.Token = model.FormatToken(item.ID, r.secret)
+			r.leases, r.bytes = append(r.leases, lease), r.bytes+lease.size()
 			if l != nil && memory.Give(item, l, queue) {
 				told = append(told, memory)
 			}
@@ -59,14 +116,7 @@ func (t *tx) lease(r LeaseRequest) ([]*Lease, error) {
 		t.countMove(item.Source, item.Queue, model.Ready, item.State)
 		changed = append(changed, item)
 	}
-	if err := t.saveWithLanes(licenses, passedOver, work.Save(changed...), work.SaveMemories(told)); err != nil || len(leases) == 0 {
-		return nil, err
-	}
-	if err := t.addBodies(leases); err != nil {
-		return nil, err
-	}
-	return leases, t.audit(r.By, model.AuditEntry{Action: "work.lease", Source: r.Source, Target: r.Queue,
-		Detail: fmt.Sprintf("bodies read: %d, of items %d to %d", len(leases), leases[0].ID, leases[len(leases)-1].ID)})
+	return t.saveWithLanes(licenses, passedOver, work.Save(changed...), work.SaveMemories(told))
 }
 
 // loadLeases loads items with all that a lease of them holds but the body, and what their queues have been told.

@@ -175,12 +175,17 @@ func (t *tx) leaseOfBegin(b model.Begin, op *model.Operation) ([]*model.Item, er
 	if b.LeaseToken == "" {
 		return nil, nil
 	}
-	leased, _, err := t.heldItems(b.By, []string{b.LeaseToken}, func(item *model.Item) bool {
+	r := report{by: b.By, tokens: []string{b.LeaseToken}, accept: func(item *model.Item) bool {
 		// An item that this operation has blocked shows a repeat of the same call.
 		return item.State == model.Leased || item.State == model.Blocked && item.Operation == op.ID
-	})
-	if err == nil && len(leased) == 0 {
-		err = model.Refuse(model.ErrRefused, "LEASE_LOST", "lease_token holds nothing any more: stop work on its item")
+	}}
+	items, err := t.itemsOfReports(&r)
+	if err != nil {
+		return nil, err
 	}
-	return leased, err
+	leased, _ := r.held(items)
+	if len(leased) == 0 {
+		return nil, model.Refuse(model.ErrRefused, "LEASE_LOST", "lease_token holds nothing any more: stop work on its item")
+	}
+	return leased, nil
 }

@@ -177,6 +177,8 @@ type database struct {
 	committed atomic.Pointer[func(topics []string) error]
 	// heard hears of the topics that other replicas commit.
 	heard atomic.Pointer[func(topic string)]
+	// reading counts the reads under way, and trips the times that a transaction has gone to the database after its start.
+	reading, trips atomic.Int64
 }
 
 func (d *database) intercept(hook func(db.Statement) error) { d.hook.Store(&hook) }
@@ -193,6 +195,8 @@ func (d *database) inspect(statements []db.Statement) error {
 }
 
 func (d *database) Read(ctx context.Context, statements ...db.Statement) error {
+	d.reading.Add(1)
+	defer d.reading.Add(-1)
 	if err := d.inspect(statements); err != nil {
 		return err
 	}
@@ -222,6 +226,7 @@ type transaction struct {
 }
 
 func (t transaction) Run(ctx context.Context, statements ...db.Statement) error {
+	t.watcher.trips.Add(1)
 	if err := t.watcher.inspect(statements); err != nil {
 		return err
 	}

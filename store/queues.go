@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/licensehook/licensehook/store/internal/admin"
@@ -77,12 +78,10 @@ func (s *Store) Backfill(ctx context.Context, b Bulk, queue, source string, part
 }
 
 func (t *tx) backfill(queue string, ids []int64) (step BulkResult, err error) {
-	var found []*model.License
-	var lanes []*model.Lane
-	if err := t.Run(license.Licenses(ids).Into(&found), work.Lanes(ids).Into(&lanes)); err != nil {
+	lanes, licenses, err := t.licensesWithLanes(ids)
+	if err != nil {
 		return step, err
 	}
-	licenses := index(t.upToNow(found), licenseRow)
 	var items []*model.Item
 	for _, lane := range lanes {
 		switch l := licenses[lane.LicenseRow]; {
@@ -94,6 +93,8 @@ func (t *tx) backfill(queue string, ids []int64) (step BulkResult, err error) {
 		}
 	}
 	step.Changed = int64(len(items))
+	// The new items have changed the lanes, which are therefore loaded again.
+	found := slices.Collect(maps.Values(licenses))
 	return step, t.saveWithLanes(found, found, t.addItems(items...))
 }
 
@@ -167,11 +168,7 @@ func (t *tx) replayAll(queue string, ids []int64) (step BulkResult, err error) {
 
 func (t *tx) replay(queue string, events ...*model.Event) ([]*model.Item, error) {
 	items := each(events, func(e *model.Event) *model.Item { return model.NewItem(t.newID(), queue, e, t.now) })
-	licenses, err := t.licensesByRow(licenseRowsOf(items))
-	if err != nil {
-		return nil, err
-	}
-	return items, t.saveWithLanes(licenses, licenses, t.addItems(items...))
+	return items, t.updateLanes(licenseRowsOf(items), t.addItems(items...))
 }
 
 // DeleteQueue forgets a queue that is no longer configured, with its items. If it is cut short, it can be called again.
@@ -219,9 +216,5 @@ func (t *tx) dropItems(ids []int64) error {
 	if err := t.removeItems(ids); err != nil {
 		return err
 	}
-	licenses, err := t.licensesByRow(licenseRowsOf(items))
-	if err != nil {
-		return err
-	}
-	return t.updateLanes(licenses...)
+	return t.updateLanes(licenseRowsOf(items))
 }

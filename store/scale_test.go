@@ -133,7 +133,7 @@ func TestIdleWorkersCostNoWriteAndAnItemWakesOne(t *testing.T) {
 				return
 			}
 			defer close(stop)
-			eventually(w, "all to wait", func() bool { return looks.Load() == int64(workers) })
+			eventually(w, "all to wait", func() bool { return looks.Load() == int64(workers) && w.db.reading.Load() == 0 })
 			is(w, "writes while they wait", writes.Load(), 0)
 			w.send("evt_1", "ping", "")
 			eventually(w, "the lease", func() bool { return leased.Load() == 1 })

@@ -58,6 +58,7 @@ func (s *Store) begin(ctx context.Context) (*tx, error) {
 		handle.Rollback()
 		return nil, errors.New("the database is damaged: its state row is missing")
 	}
+	handle = db.Pipelined(handle)
 	state, settings := *states[0], s.settings.Load()
 	now := s.clock.Follow(model.TimeOf(reading), state.AliveAt, settings.ClockPatience)
 	t := &tx{

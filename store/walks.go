@@ -70,7 +70,7 @@ func (t *tx) replan(ids []int64) ([]*model.License, error) {
 	for _, l := range licenses {
 		l.Replan(t.settings.Source(l.Source), t.now)
 	}
-	return licenses, t.updateLanes(licenses...)
+	return licenses, t.saveWithLanes(licenses, licenses)
 }
 
 func (t *tx) joinSweep(name string, ids []int64, last bool) error {

@@ -111,13 +111,18 @@ func (q *session) addEvents(items []*model.Item, more ...db.Statement) (map[int6
 	if err := q.Run(append(more, inbox.Events(eventRowsOf(items)).Into(&events), license.Licenses(licenseRowsOf(items)).Into(&found))...); err != nil {
 		return nil, err
 	}
-	eventOf, licenses := index(events, eventID), index(q.upToNow(found), licenseRow)
+	licenses := index(q.upToNow(found), licenseRow)
+	setEvents(items, events, licenses)
+	return licenses, nil
+}
+
+func setEvents(items []*model.Item, events []*model.Event, licenses map[int64]*model.License) {
+	eventOf := index(events, eventID)
 	for _, item := range items {
 		if item.Event = eventOf[item.EventRow]; item.Event == nil {
 			item.Event = &model.Event{Source: item.Source, Type: model.Reconciled, LicenseID: licenses[item.LicenseRow].LicenseID}
 		}
 	}
-	return licenses, nil
 }
 
 // surroundings are the licenses and lanes of some items.

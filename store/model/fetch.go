@@ -8,6 +8,8 @@ import (
 // Fetch is the right to call the vendor about one license, for a time.
 type Fetch struct {
 	Key
+	// LicenseRow is the ID of the license's record.
+	LicenseRow int64
 	// Token is an ID, so it also tells which events came before the fetch began.
 	Token int64
 	Began Time
@@ -21,7 +23,7 @@ type Fetch struct {
 
 // BeginFetch takes a due license out of the line. If the process dies, it falls due again when the token runs out.
 func (l *License) BeginFetch(token int64, settings SourceSettings, now Time) Fetch {
-	f := Fetch{Key: l.Key(), Token: token, Began: now, Class: l.Class, DueAt: l.DueAt, SweepID: l.SweepID}
+	f := Fetch{Key: l.Key(), LicenseRow: l.ID, Token: token, Began: now, Class: l.Class, DueAt: l.DueAt, SweepID: l.SweepID}
 	if l.OutdatedBy > l.FetchID {
 		f.EventRow = l.OutdatedBy
 	}

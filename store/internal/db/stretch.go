@@ -120,10 +120,10 @@ func (s Stretch) places(d Dialect, w Window) Query[*place] {
 		cmp.Or(s.timeColumn, "id"), from, strings.Join(order, direction+", ")+direction, len(args)+1), append(args, w.Limit)...)
 }
 
-// IDs returns the first IDs of the stretches, taken together.
-func IDs(s *Session, stretches []Stretch, w Window) ([]int64, error) {
+// IDs returns the first IDs of the stretches, taken together. It runs more statements on the way.
+func IDs(s *Session, stretches []Stretch, w Window, more ...Statement) ([]int64, error) {
 	var places []*place
-	var statements []Statement
+	statements := slices.Clip(more)
 	for _, stretch := range stretches {
 		statements = append(statements, stretch.places(s.Dialect, w).Into(&places))
 	}

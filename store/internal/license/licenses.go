@@ -18,7 +18,7 @@ var (
 	newColumns = nameColumns.And(promptColumns...).And(scheduleColumns...).And(conditionColumns...)
 	// Comparing IDs on loading lets a restore make every view stale at once, without a write.
 	selectLicenses = "SELECT " + newColumns.And(viewColumns...).String() + `,
-		(SELECT licenses.id < restore_id AND fetch_id < restore_id FROM state) AS predates_restore FROM licenses WHERE `
+		id < (SELECT restore_id FROM state) AND fetch_id < (SELECT restore_id FROM state) AS predates_restore FROM licenses WHERE `
 )
 
 // Licenses finds licenses by the IDs of their records.

@@ -33,7 +33,15 @@ func Save(items ...*model.Item) db.Statement {
 
 // SetState moves items between waiting and ready, which changes nothing else about them.
 func SetState(ids []int64, state model.ItemState) db.Statement {
-	return db.Exec("UPDATE work_items SET state = $1 WHERE id", state).In(ids)
+	type move struct {
+		ID    int64           `db:"id"`
+		State model.ItemState `db:"state"`
+	}
+	moves := make([]*move, len(ids))
+	for i, id := range ids {
+		moves[i] = &move{id, state}
+	}
+	return db.Update("work_items", "id", db.Columns{"state"}, moves...)
 }
 
 // SetDueAt moves the end of items' leases or waits.
@@ -54,7 +62,10 @@ func InState(source, queue string, state model.ItemState) db.Stretch {
 
 // InLane is a license's items in one queue and state.
 func InLane(licenseRow int64, queue string, state model.ItemState) db.Stretch {
-	return db.Index("work_items", "work_by_lane").At("license", licenseRow).At("queue", queue).At("state", state).Where("license > 0")
+	if state == model.Ready || state == model.Leased {
+		return db.Index("work_items", "one_head_per_lane").At("license", licenseRow).At("queue", queue).Where(isHead).Only("state", string(state))
+	}
+	return db.Index("work_items", "work_by_lane").At("license", licenseRow).At("queue", queue).At("state", state).Where(isNoHead)
 }
 
 // OfEvent is an event's items in one queue and state.

@@ -10,6 +10,12 @@ var (
 	queueColumns  = db.ColumnsOf[model.Queue]()
 )
 
+// The conditions of the two indexes that share a lane's items. A query has to repeat one to use its index.
+const (
+	isHead   = "license > 0 AND state IN ('ready', 'leased')"
+	isNoHead = "license > 0 AND state <> 'ready' AND state <> 'leased'"
+)
+
 // Lanes finds the lane of each license in each queue. Each subquery is one step into an index, however long the lane.
 // BETWEEN keeps state in the ORDER BY, which stops PostgreSQL from looking for the oldest item by walking the primary key.
 func Lanes(licenseRows []int64) db.Query[*model.Lane] {
@@ -22,9 +28,9 @@ func Lanes(licenseRows []int64) db.Query[*model.Lane] {
 		FROM licenses AS l CROSS JOIN queues AS q
 		LEFT JOIN lanes AS m ON m.license = l.id AND m.queue = q.name
 		LEFT JOIN work_items AS head ON head.id = COALESCE((
-			SELECT id FROM work_items WHERE license > 0 AND license = l.id AND queue = q.name AND state IN ('ready', 'leased')
+			SELECT id FROM work_items WHERE ` + isHead + ` AND license = l.id AND queue = q.name
 		), (
-			SELECT id FROM work_items WHERE license > 0 AND license = l.id AND queue = q.name AND state BETWEEN 'waiting' AND 'waiting'
+			SELECT id FROM work_items WHERE ` + isNoHead + ` AND license = l.id AND queue = q.name AND state BETWEEN 'waiting' AND 'waiting'
 			ORDER BY state, id LIMIT 1
 		))
 		WHERE l.id`).In(licenseRows)
@@ -40,7 +46,7 @@ type LaneEnd struct {
 func LaneEnds(licenseRows []int64) db.Query[*LaneEnd] {
 	return db.Select[LaneEnd](`
 		SELECT l.id AS license, q.name AS queue, COALESCE((
-			SELECT id FROM work_items WHERE license > 0 AND license = l.id AND queue = q.name AND state BETWEEN 'waiting' AND 'waiting'
+			SELECT id FROM work_items WHERE ` + isNoHead + ` AND license = l.id AND queue = q.name AND state BETWEEN 'waiting' AND 'waiting'
 			ORDER BY state DESC, id DESC LIMIT 1
 		), 0) AS item
 		FROM licenses AS l CROSS JOIN queues AS q WHERE l.id`).In(licenseRows)

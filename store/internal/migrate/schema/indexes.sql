@@ -21,7 +21,8 @@ CREATE INDEX quarantine_by_conflict ON quarantine (conflict_with) WHERE conflict
 CREATE INDEX quarantine_by_closed_at ON quarantine (closed_at {{.ThenID}}) WHERE closed_at > 0;
 
 CREATE INDEX work_by_state ON work_items (source, queue, state {{.ThenID}});
-CREATE INDEX work_by_lane ON work_items (license, queue, state {{.ThenID}}) WHERE license > 0;
+-- A lane's head is in one_head_per_lane. Leaving it out here spares each lease a page of this large index.
+CREATE INDEX work_by_lane ON work_items (license, queue, state {{.ThenID}}) WHERE license > 0 AND state <> 'ready' AND state <> 'leased';
 CREATE INDEX work_by_event ON work_items (event {{.ThenID}}) WHERE event > 0;
 CREATE INDEX work_without_event ON work_items (license, queue) WHERE event = 0 AND state = 'waiting';
 CREATE INDEX work_by_due_at ON work_items (due_at {{.ThenID}}) WHERE due_at > 0;
