@@ -127,7 +127,8 @@ func (w *Writer[T]) writeBatches() {
 	for {
 		select {
 		case first := <-w.requests:
-			w.answer(w.gather(first))
+			// The lock takes a round trip, or another replica's turn. What arrives meanwhile joins the batch.
+			w.answer(func() []*request[T] { return w.gather(first) })
 		case <-w.stop:
 			return
 		}
@@ -151,18 +152,15 @@ func (w *Writer[T]) gather(r *request[T]) (batch []*request[T]) {
 	}
 }
 
-// answer commits a batch and tells its callers. If one request spoils the
-// transaction, the halves are run apart until that request fails alone.
-func (w *Writer[T]) answer(batch []*request[T]) {
-	if len(batch) == 0 {
-		return
-	}
-	err := w.commit(batch)
+// answer commits the batch that take returns once the lock is held, and tells its callers. If one
+// request spoils the transaction, the halves are run apart until that request fails alone.
+func (w *Writer[T]) answer(take func() []*request[T]) {
+	batch, err := w.commit(take)
 	if errors.Is(err, model.ErrUnavailable) {
 		w.failed(err)
 	} else if err != nil && len(batch) > 1 {
-		w.answer(batch[:len(batch)/2])
-		w.answer(batch[len(batch)/2:])
+		w.answer(func() []*request[T] { return batch[:len(batch)/2] })
+		w.answer(func() []*request[T] { return batch[len(batch)/2:] })
 		return
 	}
 	for _, r := range batch {
@@ -173,18 +171,19 @@ func (w *Writer[T]) answer(batch []*request[T]) {
 	}
 }
 
-func (w *Writer[T]) commit(batch []*request[T]) error {
+func (w *Writer[T]) commit(take func() []*request[T]) ([]*request[T], error) {
 	ctx, cancel := context.WithTimeout(context.Background(), BatchTimeout)
 	defer cancel()
 	t, err := w.begin(ctx)
+	batch := take()
 	if err != nil {
-		return err
+		return batch, err
 	}
 	if err := runBatch(t, batch); err != nil {
 		t.Rollback()
-		return err
+		return batch, err
 	}
-	return t.Commit()
+	return batch, t.Commit()
 }
 
 // runBatch runs the requests in order, and those of one kind where the first of them stands.
