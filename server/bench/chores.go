@@ -7,7 +7,6 @@ import (
 	"log"
 	"net/http"
 	"net/url"
-	"os"
 	"time"
 
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
@@ -64,10 +63,6 @@ func (b *bench) choresAt(size int, j *jobs) error {
 		return err
 	}
 	rows, calls, entries := size/5, size/100, size/50
-	csv := []byte("license_id,order_id,line_id,customer_id\n")
-	for n := range rows {
-		csv = appendAll(csv, licenseID(n), ",", orderID(n), ",1,", customerID(n), "\n")
-	}
 	all, cancelled := &pb.WorkFilter{Queue: "default"}, &pb.WorkFilter{Queue: "default", State: pb.WorkState_WORK_STATE_CANCELLED}
 	cancel := func(dry bool) func() error {
 		return func() error {
@@ -77,8 +72,7 @@ func (b *bench) choresAt(size int, j *jobs) error {
 	return inOrder(
 		j.step("Receive, per event", size, func() error { return b.send(p, b.newSeries(), size) }),
 		j.step("Quarantine, per entry", entries, func() error { return b.quarantine(p, entries) }),
-		func() error { return os.WriteFile(database+".csv", csv, 0o600) },
-		j.step("`mappings import`, per row", rows, func() error { return b.cli(p, "mappings", "import", database+".csv") }),
+		func() error { return b.mapLicenses(p, rows) },
 		j.step("Ledger: begin + finish, many callers", size/20, func() error { return b.operate(p, b.senders, size/20, rows) }),
 		j.step("Ledger: begin + finish, one caller", b.samples, func() error { return b.operate(p, 1, b.samples, rows) }),
 		j.step("REST: put a mapping, many callers", calls, func() error {
@@ -119,7 +113,11 @@ func covered(want int) func(*pb.BulkResult, error) error {
 }
 
 func (b *bench) cli(p *product, args ...string) error {
-	out, err := b.command([]string{"LICENSEHOOK_ADDR=" + p.GRPC, "LICENSEHOOK_TOKEN=" + adminToken}, b.binary, args...).CombinedOutput()
+	return b.run([]string{"LICENSEHOOK_ADDR=" + p.GRPC, "LICENSEHOOK_TOKEN=" + adminToken}, args...)
+}
+
+func (b *bench) run(env []string, args ...string) error {
+	out, err := b.command(env, b.binary, args...).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("%w\n%s", err, out)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	pb "github.com/licensehook/licensehook/proto/licensehook/v1"
 )
@@ -107,6 +109,26 @@ func (b *bench) filled(size int) (string, error) {
 	})
 }
 
+// filledPostgres is filled on PostgreSQL. It also returns how long the copy took.
+func (b *bench) filledPostgres(size int) (url string, took time.Duration, err error) {
+	path, err := b.filled(size)
+	if err != nil {
+		return "", 0, err
+	}
+	if url, err = b.dataFor(oursPostgres, false); err != nil {
+		return "", 0, err
+	}
+	// The command marks its file as a backup, which the other scenarios could not work on.
+	err = b.scoped(func() error {
+		file, err := b.dataFor(&contender{filled: path, copied: true}, false)
+		if err == nil {
+			took, err = timed(func() error { return b.run(nil, "migrate", file, url) })
+		}
+		return err
+	})
+	return url, took, err
+}
+
 // fillOnce fills a database through the real server, or copies the one that -keep has.
 func (b *bench) fillOnce(kind string, size int, env []string, fill func(*product) error) (string, error) {
 	name := fmt.Sprintf("%s-%d-over-%d.db", kind, size, b.licenses)
@@ -159,7 +181,19 @@ func copyDatabase(from, to string) error {
 	if err := errors.Join(err, target.Sync(), target.Close()); err != nil {
 		return err
 	}
+	if err := forgetOrigin(target.Name()); err != nil {
+		return err
+	}
 	return os.Rename(target.Name(), to)
+}
+
+// forgetOrigin keeps a copy from being served as a restore, which would hold its work and fetch every license again.
+func forgetOrigin(path string) error {
+	db, err := sql.Open("sqlite", path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(onlyError(db.Exec("UPDATE state SET storage = ''")), db.Close())
 }
 
 // serveFilled serves a database of that size, or an empty one for 0.

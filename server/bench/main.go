@@ -49,9 +49,11 @@ var scenarios = []scenario{
 	{"lanes", "intake beside fetches, with 300 unfinished items a license against one", deepLanes},
 	{"memory", "resident memory, idle and under load", memory},
 	{"backlog", "leasing beside a backlog of waiting and paused items", backlog},
-	{"chores", "import, ledger, REST, backup, bulk actions and purge, at a tenth of -small and at -small", chores},
+	{"chores", "ledger, REST, backup, bulk actions and purge, at a tenth of -small and at -small", chores},
+	{"interfaces", "import, check, backfill, export and erase over gRPC, REST and the CLI, at a tenth of -licenses and at -licenses", interfaces},
 	// These share the filled databases, and the last three add events to them.
 	{"reads", "every list, filter, search and overview call, at -small and -large", reads},
+	{"reads-postgres", "the same on PostgreSQL, after timing `migrate` into it", readsPostgres},
 	{"start", "start-up and shutdown, empty and at -small and -large", startUp},
 	{"stored", "intake at -large, against empty", storedIntake},
 	{"mixed", "senders, workers, fetches and a console at once, at -small and -large", mixed},
@@ -93,7 +95,7 @@ func parse(args []string) (options, error) {
 	flags.Usage = func() {
 		fmt.Fprintln(flags.Output(), "Scenarios:")
 		for _, s := range scenarios {
-			fmt.Fprintf(flags.Output(), "  %-14s %s\n", s.name, s.about)
+			fmt.Fprintf(flags.Output(), "  %-15s %s\n", s.name, s.about)
 		}
 		fmt.Fprintln(flags.Output(), "Flags:")
 		flags.PrintDefaults()

@@ -30,6 +30,7 @@ var readCalls = strings.Fields(`
 	licenses?condition=LICENSE_CONDITION_FAILING licenses/{license} licenses/{license}/timeline?page_size=5
 
 	mappings mappings?order_id={order} mappings?customer_id={customer} mappings/{license}
+	customers/{customer} customers/{customer}/timeline?page_size=5
 
 	quarantine quarantine?reason=QUARANTINE_REASON_NO_LICENSE_ID quarantine?reason=QUARANTINE_REASON_CONFLICT
 	quarantine?state=QUARANTINE_STATE_DISMISSED quarantine?event_id={event} quarantine?license_id={license}
@@ -50,8 +51,8 @@ type reader struct {
 	middle, page string
 }
 
-func (b *bench) newReader(size int) (*reader, error) {
-	p, err := b.serveFilled(size)
+func (b *bench) newReader(size int, database string) (*reader, error) {
+	p, err := b.serve(database)
 	if err != nil {
 		return nil, err
 	}
@@ -88,15 +89,30 @@ func (b *bench) read(r *reader, call string, sample int, took *latencies) (recor
 	return records, err
 }
 
-func reads(b *bench) error {
-	// Both are filled before either is served.
-	if _, err := b.filled(b.large); err != nil {
-		return err
-	}
+func reads(b *bench) error { return b.readsOn("SQLite", b.filled) }
+
+func readsPostgres(b *bench) error {
+	t := b.report.table("`migrate` from SQLite to PostgreSQL", "", "Events", "Time", "Each")
+	return b.readsOn("PostgreSQL", func(size int) (string, error) {
+		url, took, err := b.filledPostgres(size)
+		t.add(whole(size), short(took), short(took/time.Duration(size)))
+		return url, err
+	})
+}
+
+// readsOn times the calls on the databases that fill returns.
+func (b *bench) readsOn(kind string, fill func(size int) (string, error)) (err error) {
+	sizes := []int{b.small, b.large}
+	var databases [2]string
 	var readers [2]*reader
-	for i, size := range []int{b.small, b.large} {
-		var err error
-		if readers[i], err = b.newReader(size); err != nil {
+	// Both are filled before either is served.
+	for i, size := range sizes {
+		if databases[i], err = fill(size); err != nil {
+			return err
+		}
+	}
+	for i, size := range sizes {
+		if readers[i], err = b.newReader(size, databases[i]); err != nil {
 			return err
 		}
 	}
@@ -106,7 +122,7 @@ func reads(b *bench) error {
 		growth float64
 	}
 	var results []result
-	t := b.report.table("Reads", fmt.Sprintf("Over REST, as the console calls them: %d of each, with the two servers taking turns. "+
+	t := b.report.table("Reads on "+kind, fmt.Sprintf("Over REST, as the console calls them: %d of each, with the two servers taking turns. "+
 		"Braces stand for records that vary. Most work is waiting for a fetch, and the files are in the system's cache.", b.samples),
 		"GET /v1/", "Rows at "+whole(b.small), "p50", "p99", "Rows at "+whole(b.large), "p50", "p99", "max", "Ratio of p50", "of p99")
 	for _, call := range readCalls {
@@ -131,7 +147,7 @@ func reads(b *bench) error {
 	}
 	slowest := slices.MaxFunc(results, func(a, b result) int { return cmp.Compare(a.p99, b.p99) })
 	steepest := slices.MaxFunc(results, func(a, b result) int { return cmp.Compare(a.growth, b.growth) })
-	b.report.find(goalReads, atMost(slowest.p99, 50*time.Millisecond, 10*time.Millisecond), "worst p99 %s (`%s`)", short(slowest.p99), slowest.call)
+	b.report.find(goalReads, atMost(slowest.p99, 50*time.Millisecond, 10*time.Millisecond), "%s: worst p99 %s (`%s`)", kind, short(slowest.p99), slowest.call)
 	b.report.find(goalReads, atMost(steepest.growth, 2, 2), "worst ratio of medians %s (`%s`)", times(steepest.growth), steepest.call)
 	return inOrder(readers[0].stop, readers[1].stop)
 }

@@ -69,7 +69,6 @@ const method = `
   sizes of what it holds must equal what it acknowledged. That finds what a crash loses, not what a power cut would.
 - Senders use keep-alive connections on loopback and share the cores with the receiver. Each waits for its answer before
   it sends again, so a stall delays only the deliveries in flight. A 503 is sent again, and its time runs on.
-- licensehook's rate includes the wait for one read after the load, which covers the work that it does after answering.
 - Rates and quantiles are medians over the rounds; max is the worst of any round. CPU includes the process's start.
   Memory is the receiver's own, without PostgreSQL's.
 `

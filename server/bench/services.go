@@ -87,11 +87,11 @@ func (b *bench) customersAt(size int, config string, t *table) (backfill time.Du
 	if err != nil {
 		return 0, err
 	}
-	overGRPC := func(id string) error {
+	byGRPC := func(id string) error {
 		customer, err := p.Customers.GetCustomer(b.ctx, &pb.GetCustomerRequest{CustomerId: id})
 		return inOrder(func() error { return err }, func() error { return expect("licenses", len(customer.Licenses), 1) })
 	}
-	overREST := func(id string) error {
+	byREST := func(id string) error {
 		_, err := p.get(b.ctx, "/v1/customers/"+id)
 		return err
 	}
@@ -108,7 +108,7 @@ func (b *bench) customersAt(size int, config string, t *table) (backfill time.Du
 		}
 		return nil
 	}
-	err = inOrder(func() error { return measure("over gRPC", 2*time.Millisecond, overGRPC) }, func() error { return measure("over REST", 0, overREST) })
+	err = inOrder(func() error { return measure("over gRPC", 2*time.Millisecond, byGRPC) }, func() error { return measure("over REST", 0, byREST) })
 	if err != nil {
 		return 0, err
 	}
@@ -125,5 +125,5 @@ func (b *bench) customersAt(size int, config string, t *table) (backfill time.Du
 	l.length = time.Hour
 	go func() { _, _ = l.send(burst, p.Ingress) }() // it ends by being cancelled
 	b.sleep(time.Second)
-	return backfill, measure("during a burst", 10*time.Millisecond, overGRPC)
+	return backfill, measure("during a burst", 10*time.Millisecond, byGRPC)
 }
