@@ -14,34 +14,6 @@ import (
 	"github.com/licensehook/licensehook/store/model"
 )
 
-// Part bounds one call of a long bulk action, so that its caller can show progress. The zero Part is the whole action.
-type Part struct {
-	// After is the last call's BulkResult.Next.
-	After int64
-	// Steps is how many transactions it may take.
-	Steps int
-}
-
-// inParts acts on what next finds after each ID, until there is no more or the part is used up. Looking takes no turn in the writer.
-func (s *Store) inParts(ctx context.Context, b Bulk, entry model.AuditEntry, part Part, next func(q *session, after int64) ([]int64, error), act func(*tx, []int64) (BulkResult, error)) (total BulkResult, err error) {
-	act = audited(b, entry, act)
-	for after, steps := part.After, 0; err == nil; steps++ {
-		var ids []int64
-		if ids, err = next(s.read(ctx), after); err != nil || len(ids) == 0 {
-			break
-		}
-		if steps == part.Steps && steps > 0 {
-			total.Next = after
-			break
-		}
-		var step BulkResult
-		step, err = update(ctx, s, func(t *tx) (BulkResult, error) { return act(t, ids) })
-		total.add(len(ids), step)
-		after = ids[len(ids)-1]
-	}
-	return total, err
-}
-
 // sourcesInQueue is the sources, or the one asked for, whose work a queue takes.
 func (q *session) sourcesInQueue(queue, only string) ([]string, error) {
 	if _, configured := q.settings.Queues[queue]; !configured {

@@ -47,6 +47,7 @@ export const tab = { caller: "", onSignedOut() {}, onCallerChanged() {} };
 /** The keys of actions that have had no answer. One that is sent again keeps its key, so it is not done twice. */
 const unanswered = new Map<string, string>();
 
+/** Actions that get no key, because to do one again is safe, and is how its answer is had or its job is finished. */
 const harmlessTwice: Rpc[] = ["exportCustomer", "reconcile", "backfillQueue", "eraseCustomer", "eraseLicense"];
 
 function keyOf(action: string) {

@@ -86,7 +86,12 @@ type callerKey struct{}
 func callerOf(ctx context.Context) *auth.Caller { return ctx.Value(callerKey{}).(*auth.Caller) }
 
 func (a *API) check(ctx context.Context, method string) (*auth.Caller, error) {
-	return a.Guard.Check(ctx, append(metadata.ValueFromIncomingContext(ctx, "authorization"), "")[0], method)
+	return a.Guard.Check(ctx, header(ctx, "authorization"), method)
+}
+
+// header is the first value that a call has under a name, or "".
+func header(ctx context.Context, name string) string {
+	return append(metadata.ValueFromIncomingContext(ctx, name), "")[0]
 }
 
 // intercept is what every call passes through: access, validation, and errors as statuses.

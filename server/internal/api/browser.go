@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/licensehook/licensehook/server/internal/auth"
@@ -38,11 +37,10 @@ func (a *API) checkTab(ctx context.Context, caller *auth.Caller) error {
 	if caller.Cookie == nil {
 		return nil
 	}
-	header := func(name string) string { return append(metadata.ValueFromIncomingContext(ctx, name), "")[0] }
-	if shown, _ := url.PathUnescape(header(headerCaller)); shown != "" && shown != fmt.Sprintf("%d %s", caller.ID, caller.Name) {
+	if shown, _ := url.PathUnescape(header(ctx, headerCaller)); shown != "" && shown != fmt.Sprintf("%d %s", caller.ID, caller.Name) {
 		return model.Refuse(model.ErrRefused, "CALLER_CHANGED", "this browser is now signed in as someone else, so nothing was done")
 	}
-	caller.RequestKey = fmt.Sprintf("%.64s", header(headerRequest))
+	caller.RequestKey = fmt.Sprintf("%.64s", header(ctx, headerRequest))
 	return a.Store.RefuseRepeat(ctx, caller.Actor())
 }
 
