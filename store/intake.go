@@ -72,8 +72,8 @@ type intake struct {
 	receipts            []*model.Receipt
 	items               []*model.Item
 	closedEntries       []*model.Entry
-	// prompted are the licenses with new events, and mayMove those of them whose lanes need a look.
-	prompted, mayMove []*model.License
+	// withEvents are the licenses that have new events, and toPlan those of them whose new item may be ready at once.
+	withEvents, toPlan []*model.License
 }
 
 func (t *tx) newIntake(arrivals []*arrival) (*intake, error) {
@@ -104,7 +104,7 @@ func (in *intake) accept(d *model.Delivery) {
 	if l != nil {
 		event.LicenseRow = l.ID
 		l.NoteEvent(event.ID, d, in.settings.Source(d.Source), in.now)
-		in.prompted = append(in.prompted, l)
+		in.withEvents = append(in.withEvents, l)
 	}
 	in.events[event.Key()] = event
 	in.newEvents = append(in.newEvents, event)
@@ -127,14 +127,14 @@ func (in *intake) accept(d *model.Delivery) {
 	}
 }
 
-// noteItemOf spares the usual item a look at its lane: the event has made the view stale, so it can only wait.
+// noteItemOf decides whether a new item's lane has to be planned. Usually not: the event has made the view stale, so the item can only wait.
 func (in *intake) noteItemOf(l *model.License, queue model.QueueSettings) {
 	switch {
 	case l == nil:
 	case l.Stale && queue.WaitForState:
 		l.NoteWorkWaits(true, in.now)
 	default:
-		in.mayMove = append(in.mayMove, l)
+		in.toPlan = append(in.toPlan, l)
 	}
 }
 
@@ -148,7 +148,7 @@ func (in *intake) repeat(d *model.Delivery, event *model.Event) {
 }
 
 func (in *intake) save() error {
-	return in.saveWithLanes(withoutRepeats(in.prompted), in.mayMove,
+	return in.saveWithLanes(withoutRepeats(in.withEvents), in.toPlan,
 		inbox.AddEvents(in.newEvents),
 		inbox.AddBodies(in.bodies...),
 		inbox.SaveReceiptCounts(withoutRepeats(in.repeated)),

@@ -12,7 +12,7 @@ import (
 // addItems counts new items, and returns the statement that stores them. The caller updates their lanes.
 func (t *tx) addItems(items ...*model.Item) db.Statement {
 	for _, item := range items {
-		t.countMove(item.Source, item.Queue, "", item.State)
+		t.noteMove(item.Source, item.Queue, "", item.State)
 	}
 	return work.Add(items...)
 }
@@ -21,19 +21,19 @@ func (t *tx) addItems(items ...*model.Item) db.Statement {
 func (t *tx) changeItems(items []*model.Item, change func(*model.Item) *model.Attempt) error {
 	var changes itemChanges
 	for _, item := range items {
-		t.changeItem(&changes, item, change)
+		t.transition(&changes, item, change)
 	}
 	return t.saveItems(changes)
 }
 
-// itemChanges are what changeItem has done, and saveItems has to store.
+// itemChanges are what transition has done, and saveItems has to store.
 type itemChanges struct {
 	// moved are those of the items whose state has changed.
 	items, moved []*model.Item
 	attempts     []*model.Attempt
 }
 
-func (t *tx) changeItem(changes *itemChanges, item *model.Item, change func(*model.Item) *model.Attempt) {
+func (t *tx) transition(changes *itemChanges, item *model.Item, change func(*model.Item) *model.Attempt) {
 	was := item.State
 	changes.items = append(changes.items, item)
 	if attempt := change(item); attempt != nil {
@@ -41,7 +41,7 @@ func (t *tx) changeItem(changes *itemChanges, item *model.Item, change func(*mod
 		changes.attempts = append(changes.attempts, attempt)
 	}
 	if item.State != was {
-		t.countMove(item.Source, item.Queue, was, item.State)
+		t.noteMove(item.Source, item.Queue, was, item.State)
 		changes.moved = append(changes.moved, item)
 	}
 }
@@ -67,14 +67,14 @@ func endingNoAttempt(change func(*model.Item)) func(*model.Item) *model.Attempt 
 	}
 }
 
-// countMove counts an item's change of state, from "" if it is new. Each that becomes ready wakes one worker.
-func (t *tx) countMove(source, queue string, from, to model.ItemState) {
+// noteMove counts an item's change of state, from "" if it is new. For each that becomes ready, the commit wakes one of the waiters.
+func (t *tx) noteMove(source, queue string, from, to model.ItemState) {
 	if from != "" {
 		t.counts[model.WorkCounter(source, queue, from)]--
 	}
 	t.counts[model.WorkCounter(source, queue, to)]++
 	if to == model.Ready {
-		t.madeReady[line{queue, source}]++
+		t.madeReady[feed{queue, source}]++
 	}
 }
 

@@ -58,11 +58,11 @@ func (t *tx) planLanes(lanes []*model.Lane, licenses map[int64]*model.License) e
 		plan := lane.Plan(l, queue)
 		if plan.MakeWait != 0 {
 			makeWait = append(makeWait, plan.MakeWait)
-			t.countMove(l.Source, lane.Queue, model.Ready, model.Waiting)
+			t.noteMove(l.Source, lane.Queue, model.Ready, model.Waiting)
 		}
 		if plan.MakeReady != 0 {
 			makeReady = append(makeReady, plan.MakeReady)
-			t.countMove(l.Source, lane.Queue, model.Waiting, model.Ready)
+			t.noteMove(l.Source, lane.Queue, model.Waiting, model.Ready)
 		}
 		if plan.Add != "" {
 			added = append(added, model.NewChangeItem(t.newID(), lane.Queue, l, plan.Add, t.now))

@@ -44,7 +44,7 @@ func (s *Store) LeaseWork(ctx context.Context, r LeaseRequest) (Leases, error) {
 	waitOver := time.NewTimer(r.Wait)
 	defer waitOver.Stop()
 	for {
-		w := s.waiters.join(line{r.Queue, r.Source})
+		w := s.waiters.join(feed{r.Queue, r.Source})
 		leases, err := s.leaseNow(ctx, r)
 		again := false
 		if err == nil && len(leases.Items) == 0 && r.Wait > 0 {
@@ -81,7 +81,7 @@ func awaitWork(ctx context.Context, r LeaseRequest, w *waiter, waitOver <-chan t
 // leaseNow looks with a read first, so that workers with nothing to do stay out of the writer.
 func (s *Store) leaseNow(ctx context.Context, r LeaseRequest) (Leases, error) {
 	for {
-		ready, held, err := s.read(ctx).lookForWork(line{r.Queue, r.Source}, 1)
+		ready, held, err := s.read(ctx).lookForWork(feed{r.Queue, r.Source}, 1)
 		if err != nil {
 			return Leases{}, err
 		}
@@ -100,18 +100,18 @@ func (s *Store) leaseNow(ctx context.Context, r LeaseRequest) (Leases, error) {
 	}
 }
 
-// lookForWork counts up to limit items that could be leased from a line, or says why none can.
-func (q *session) lookForWork(l line, limit int) (ready int, held string, err error) {
+// lookForWork counts up to limit items that could be leased from a feed, or says why none can.
+func (q *session) lookForWork(f feed, limit int) (ready int, held string, err error) {
 	var states []*model.State
 	q.queues = nil
-	ids, err := q.readyItems(l, limit, admin.State().Into(&states), work.Queues().Into(&q.queues))
+	ids, err := q.readyItems(f, limit, admin.State().Into(&states), work.Queues().Into(&q.queues))
 	if err != nil {
 		return 0, "", err
 	}
-	if q.storedQueue(l.queue) == nil {
-		return 0, "", errNoQueue(l.queue)
+	if q.storedQueue(f.queue) == nil {
+		return 0, "", errNoQueue(f.queue)
 	}
-	if held = q.whyHeld(l.queue, states[0]); held != "" {
+	if held = q.whyHeld(f.queue, states[0]); held != "" {
 		return 0, held, nil
 	}
 	return len(ids), "", nil
@@ -127,24 +127,24 @@ func (q *session) whyHeld(queue string, state *model.State) string {
 	return ""
 }
 
-// readyItems returns the IDs of a line's oldest ready items. It runs more statements on the way.
-func (q *session) readyItems(l line, limit int, more ...db.Statement) ([]int64, error) {
+// readyItems returns the IDs of a feed's oldest ready items. It runs more statements on the way.
+func (q *session) readyItems(f feed, limit int, more ...db.Statement) ([]int64, error) {
 	sources := q.settings.knownSources
-	if l.source != "" {
-		sources = []string{l.source}
+	if f.source != "" {
+		sources = []string{f.source}
 	}
-	ready := each(sources, func(source string) db.Stretch { return work.InState(source, l.queue, model.Ready) })
+	ready := each(sources, func(source string) db.Stretch { return work.InState(source, f.queue, model.Ready) })
 	return db.IDs(q.Session, ready, db.Window{Limit: limit}, more...)
 }
 
 // wakeMissedWaiters finds work whose wake-up was lost on its way from another replica.
 func (s *Store) wakeMissedWaiters(ctx context.Context) error {
-	for l, waiting := range s.waiters.count() {
-		ready, _, err := s.read(ctx).lookForWork(l, waiting)
+	for f, waiting := range s.waiters.count() {
+		ready, _, err := s.read(ctx).lookForWork(f, waiting)
 		if err != nil && !model.IsRefusal(err) {
 			return err
 		}
-		s.waiters.wake(l, ready)
+		s.waiters.wake(f, ready)
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func (t *tx) takeReports(reports []*report) error {
 		var held []*model.Item
 		held, r.lost = r.held(items)
 		for _, item := range held {
-			t.changeItem(&changes, item, func(item *model.Item) *model.Attempt { return r.change(t, item) })
+			t.transition(&changes, item, func(item *model.Item) *model.Attempt { return r.change(t, item) })
 		}
 	}
 	return t.saveItems(changes)

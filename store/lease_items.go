@@ -14,7 +14,7 @@ import (
 const (
 	// maxLeaseBytes keeps a reply under the 4 MiB that gRPC clients accept by default.
 	maxLeaseBytes = 3<<20 + 512<<10
-	// maxLeasesAtOnce bounds what one transaction leases from a line. It is the most that one request may ask for.
+	// maxLeasesAtOnce bounds what one transaction leases from a feed. It is the most that one request may ask for.
 	maxLeasesAtOnce = 1000
 )
 
@@ -27,7 +27,7 @@ type reply struct {
 	secret int64
 }
 
-func (r *reply) line() line { return line{r.Queue, r.Source} }
+func (r *reply) feed() feed { return feed{r.Queue, r.Source} }
 
 // hasRoom reports whether one more lease fits. The first always does.
 func (r *reply) hasRoom(lease *Lease) bool {
@@ -38,13 +38,13 @@ var leasing = &db.Joint[*tx, *reply]{Run: (*tx).lease}
 
 // lease fills a batch's replies. Workers that ask for the same work share its queries.
 func (t *tx) lease(replies []*reply) error {
-	alike := map[line][]*reply{}
+	alike := map[feed][]*reply{}
 	for _, r := range replies {
 		r.leases, r.bytes, r.secret = nil, 0, newSecret()
-		alike[r.line()] = append(alike[r.line()], r)
+		alike[r.feed()] = append(alike[r.feed()], r)
 	}
-	for _, l := range withoutRepeats(each(replies, (*reply).line)) {
-		if err := t.leaseFrom(l, alike[l]); err != nil {
+	for _, f := range withoutRepeats(each(replies, (*reply).feed)) {
+		if err := t.leaseFrom(f, alike[f]); err != nil {
 			return err
 		}
 	}
@@ -63,8 +63,8 @@ func (t *tx) lease(replies []*reply) error {
 	return t.addBodies(leases)
 }
 
-// leaseFrom fills one reply after another with a line's oldest ready items.
-func (t *tx) leaseFrom(from line, replies []*reply) error {
+// leaseFrom fills one reply after another with a feed's oldest ready items.
+func (t *tx) leaseFrom(from feed, replies []*reply) error {
 	// The queue may have been deleted since the workers looked.
 	if t.storedQueue(from.queue) == nil || t.whyHeld(from.queue, &t.state) != "" {
 		return nil
@@ -113,7 +113,7 @@ func (t *tx) leaseFrom(from line, replies []*reply) error {
 				told = append(told, memory)
 			}
 		}
-		t.countMove(item.Source, item.Queue, model.Ready, item.State)
+		t.noteMove(item.Source, item.Queue, model.Ready, item.State)
 		changed = append(changed, item)
 	}
 	return t.saveWithLanes(licenses, passedOver, work.Save(changed...), work.SaveMemories(told))

@@ -14,8 +14,8 @@ func fetchedTopic(source string) string { return "fetched " + source }
 
 // hear passes a message on to those who wait for it.
 func (s *Store) hear(message string) {
-	if line, n, ok := parseReady(message); ok {
-		s.waiters.wake(line, n)
+	if feed, n, ok := parseReady(message); ok {
+		s.waiters.wake(feed, n)
 		return
 	}
 	s.signals.wake(message)

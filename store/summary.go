@@ -136,7 +136,7 @@ func (q *session) summarizeQueue(sum *Summary, stored *model.Queue, source strin
 		PushDown:    sum.Tallies.Latest(model.TallyPush, stored.Name, model.PushDown),
 	}
 	sum.Queues = append(sum.Queues, queue)
-	ids, err := q.readyItems(line{stored.Name, source}, 1)
+	ids, err := q.readyItems(feed{stored.Name, source}, 1)
 	if err != nil {
 		return err
 	}

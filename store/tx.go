@@ -42,7 +42,7 @@ type tx struct {
 	// What follows is written or done by Commit.
 	state, storedState model.State
 	counts             map[model.Counter]int64
-	madeReady          map[line]int
+	madeReady          map[feed]int
 	topics             []string
 	committed          []func()
 }
@@ -66,7 +66,7 @@ func (s *Store) begin(ctx context.Context) (*tx, error) {
 		store:   s,
 		commit:  func(messages []string, last ...db.Statement) error { return handle.Commit(ctx, messages, last...) },
 		cancel:  handle.Rollback, standing: handle.Standing(),
-		state: state, storedState: state, counts: map[model.Counter]int64{}, madeReady: map[line]int{},
+		state: state, storedState: state, counts: map[model.Counter]int64{}, madeReady: map[feed]int{},
 	}
 	if h := s.history.Load(); h != nil {
 		t.served = true
@@ -95,8 +95,8 @@ func (t *tx) Commit() error {
 		last = append(last, admin.SaveState(&t.state))
 	}
 	messages := t.topics
-	for line, n := range t.madeReady {
-		messages = append(messages, line.message(n))
+	for feed, n := range t.madeReady {
+		messages = append(messages, feed.message(n))
 	}
 	if err := t.commit(messages, db.WithoutEmpty(last)...); err != nil {
 		return err

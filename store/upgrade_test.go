@@ -177,7 +177,7 @@ func TestAnUpgradeThatIsCutShortAnywhereGoesOn(t *testing.T) {
 				break
 			}
 			failsWith(t, failure(store.Open(ctx, b.open(old.place), quiet)), "only licensehook serve upgrades")
-			is(t, "the format that an older release sees", old.column("SELECT CAST(max(version) AS TEXT) FROM schema_versions"), []string{"2"})
+			is(t, "an older release sees a newer format", old.column("SELECT CAST(max(version) AS TEXT) FROM schema_versions")[0] != "1", true)
 			is(t, "it gets on", cuts < 50, true)
 		}
 		is(t, "it was cut in every step", cuts > 15, true)

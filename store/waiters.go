@@ -7,49 +7,49 @@ import (
 	"sync"
 )
 
-// line is a queue's work from one source, or for a waiter with "" from any.
-type line struct{ queue, source string }
+// feed is a queue's work from one source, or for a waiter with "" from any.
+type feed struct{ queue, source string }
 
-// message says that n items became ready in the line.
-func (l line) message(n int) string {
-	return "ready " + l.queue + " " + l.source + " " + strconv.Itoa(n)
+// message says that n items became ready in the feed.
+func (f feed) message(n int) string {
+	return "ready " + f.queue + " " + f.source + " " + strconv.Itoa(n)
 }
 
-func parseReady(message string) (l line, n int, ok bool) {
+func parseReady(message string) (f feed, n int, ok bool) {
 	words := strings.Split(message, " ")
 	if len(words) != 4 || words[0] != "ready" {
-		return l, 0, false
+		return f, 0, false
 	}
 	n, err := strconv.Atoi(words[3])
-	return line{words[1], words[2]}, n, err == nil
+	return feed{words[1], words[2]}, n, err == nil
 }
 
 // waiters are this process's long polls. They cost nothing while they wait, and a ready item wakes only one.
 type waiters struct {
 	mu sync.Mutex
-	// lines holds each line's waiters, the longest waiting first.
-	lines map[line]*list.List
+	// feeds holds each feed's waiters, the longest waiting first.
+	feeds map[feed]*list.List
 }
 
 type waiter struct {
-	line  line
+	feed  feed
 	place *list.Element
-	// woken gets the line that has work.
-	woken chan line
+	// woken gets the feed that has work.
+	woken chan feed
 }
 
 // join is called before a look for work, so that no commit falls between the look and the wait.
-func (w *waiters) join(l line) *waiter {
+func (w *waiters) join(f feed) *waiter {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.lines == nil {
-		w.lines = map[line]*list.List{}
+	if w.feeds == nil {
+		w.feeds = map[feed]*list.List{}
 	}
-	if w.lines[l] == nil {
-		w.lines[l] = list.New()
+	if w.feeds[f] == nil {
+		w.feeds[f] = list.New()
 	}
-	one := &waiter{line: l, woken: make(chan line, 1)}
-	one.place = w.lines[l].PushBack(one)
+	one := &waiter{feed: f, woken: make(chan feed, 1)}
+	one.place = w.feeds[f].PushBack(one)
 	return one
 }
 
@@ -69,21 +69,21 @@ func (w *waiters) remove(one *waiter) {
 	if one.place == nil {
 		return
 	}
-	waiting := w.lines[one.line]
+	waiting := w.feeds[one.feed]
 	waiting.Remove(one.place)
 	one.place = nil
 	if waiting.Len() == 0 {
-		delete(w.lines, one.line)
+		delete(w.feeds, one.feed)
 	}
 }
 
-// wake wakes up to n of the waiters that can take work from a line.
-func (w *waiters) wake(ready line, n int) {
+// wake wakes up to n of the waiters that can take work from a feed.
+func (w *waiters) wake(ready feed, n int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, l := range []line{ready, {queue: ready.queue}} {
-		for ; n > 0 && w.lines[l] != nil; n-- {
-			one := w.lines[l].Front().Value.(*waiter)
+	for _, f := range []feed{ready, {queue: ready.queue}} {
+		for ; n > 0 && w.feeds[f] != nil; n-- {
+			one := w.feeds[f].Front().Value.(*waiter)
 			w.remove(one)
 			one.woken <- ready
 		}
@@ -91,18 +91,18 @@ func (w *waiters) wake(ready line, n int) {
 }
 
 func (w *waiters) wakeAll() {
-	for l, n := range w.count() {
-		w.wake(l, n)
+	for f, n := range w.count() {
+		w.wake(f, n)
 	}
 }
 
-// count says how many wait in each line.
-func (w *waiters) count() map[line]int {
+// count says how many wait in each feed.
+func (w *waiters) count() map[feed]int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	counts := map[line]int{}
-	for l, waiting := range w.lines {
-		counts[l] = waiting.Len()
+	counts := map[feed]int{}
+	for f, waiting := range w.feeds {
+		counts[f] = waiting.Len()
 	}
 	return counts
 }

@@ -9,7 +9,7 @@ type Lane struct {
 	Head      int64     `db:"head"`
 	HeadState ItemState `db:"head_state"`
 	HeadEvent int64     `db:"head_event"`
-	// ChangeItem is the ID of a waiting item that has no event, or 0.
+	// ChangeItem is the ID of a waiting change item, which is one that has no event, or 0.
 	ChangeItem int64 `db:"change_item"`
 }
 
@@ -51,9 +51,9 @@ func (m *LaneMemory) misled(l *License, queue QueueSettings) bool {
 // being leased when its turn comes: WaitMapping, WaitState or "".
 func (m *LaneMemory) WaitsFor(eventRow int64, l *License, queue QueueSettings) WaitReason {
 	// Once a mapping is removed, events wait for a new one. Changes still go through, or the old owner would keep the license.
-	overtakes := eventRow == 0 && (m.known(l) != 0 || l.MappingRemoved && !l.Granted)
+	needsNoMapping := eventRow == 0 && (m.known(l) != 0 || l.MappingRemoved && !l.Granted)
 	switch {
-	case queue.WaitForMapping && !l.Mapped && !overtakes:
+	case queue.WaitForMapping && !l.Mapped && !needsNoMapping:
 		return WaitMapping
 	case queue.WaitForState && !l.FetchedSince(eventRow):
 		return WaitState
@@ -94,7 +94,7 @@ func (m *LaneMemory) CarriesChange(item *Item, lastToTell bool, l *License, queu
 type LanePlan struct {
 	// MakeWait is the ID of a ready item that has to wait again, and MakeReady that of a waiting one whose turn it is.
 	MakeWait, MakeReady int64
-	// Add is the state of a new item without an event, or "" if none is needed.
+	// Add is the state of a new change item, or "" if none is needed.
 	Add ItemState
 }
 
@@ -126,7 +126,7 @@ func (lane *Lane) Plan(l *License, queue QueueSettings) (plan LanePlan) {
 	return plan
 }
 
-// WillBringView reports whether an item without an event is still to be leased, so that a backfill need not add another.
+// WillBringView reports whether a change item is still to be leased, so that a backfill need not add another.
 func (lane *Lane) WillBringView() bool {
 	return lane.ChangeItem != 0 || lane.HeadState == Ready && lane.HeadEvent == 0
 }

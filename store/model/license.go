@@ -268,7 +268,9 @@ func (l *License) NoteEvent(eventRow int64, d *Delivery, settings SourceSettings
 	case l.Version == 0 && !l.Imported && !d.Routine:
 		class = ForNewLicense
 	}
-	l.OutdatedBy, l.PromptedAt, l.Imported, l.ErasureDue = eventRow, now, false, l.Erased
+	l.OutdatedBy, l.PromptedAt, l.Imported = eventRow, now, false
+	// The event's body may name a customer who has been erased.
+	l.ErasureDue = l.Erased
 	l.Want(class, now)
 	l.updateConditions(settings, now)
 }

@@ -76,7 +76,7 @@ func (w *Writer[T]) Do(ctx context.Context, fn func(T) error) error {
 	return w.submit(ctx, &request[T]{run: func(t T, _ []any) error { return fn(t) }})
 }
 
-// Joint is a kind of request of which a batch handles all at once, in as few statements as one takes.
+// Joint is a kind of request, such as a delivery. One call of Run gets all that a batch has of that kind, so they share their statements.
 type Joint[T Tx, V any] struct {
 	// Run leaves each request's result in its value, and refuses none.
 	Run func(T, []V) error

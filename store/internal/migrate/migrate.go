@@ -31,16 +31,18 @@ var files embed.FS
 // steps are never changed once they are released: a new format adds to them.
 // Each is one transaction, unless it is resumable, so a run that is killed goes on where it was.
 var steps = []step{
-	{name: "setting the old tables aside", run: setAsideFormat1},
-	{name: "making the tables", run: script("schema/tables.sql")},
-	{name: "catching up on the last events", run: script("format1/prepare.sql"), onlyFromFormat1: true},
-	{name: "copying the records", run: copyFormat1, onlyFromFormat1: true, resumable: true},
-	{name: "counting the records", run: script("format1/finish.sql"), onlyFromFormat1: true},
-	{name: "dropping the old tables", run: dropFormat1, onlyFromFormat1: true},
-	{name: "building the indexes", run: script("schema/indexes.sql")},
+	{format: 2, name: "setting the old tables aside", run: setAsideFormat1},
+	{format: 2, name: "making the tables", run: script("schema/tables.sql")},
+	{format: 2, name: "catching up on the last events", run: script("format1/prepare.sql"), onlyFromFormat1: true},
+	{format: 2, name: "copying the records", run: copyFormat1, onlyFromFormat1: true, resumable: true},
+	{format: 2, name: "counting the records", run: script("format1/finish.sql"), onlyFromFormat1: true},
+	{format: 2, name: "dropping the old tables", run: dropFormat1, onlyFromFormat1: true},
+	{format: 2, name: "building the indexes", run: script("schema/indexes.sql")},
 }
 
 type step struct {
+	// format is the one that it leads to. The first step of each adds that number to schema_versions.
+	format                     int64
 	name                       string
 	run                        func(context.Context, *migration, runner) error
 	onlyFromFormat1, resumable bool
@@ -74,11 +76,12 @@ func Version(ctx context.Context, engine db.Engine) (format int64, complete bool
 		return 0, false, ErrEmpty
 	}
 	format, err = db.Column[int64]("SELECT COALESCE(max(version), 0) FROM schema_versions").First(s)
-	if err != nil || format != Format {
+	// Format 1 had no steps.
+	if err != nil || format == 1 || format > Format {
 		return format, true, err
 	}
 	made, err := db.Column[int]("SELECT COALESCE(max(version_id), 0) FROM " + goose.DefaultTablename).First(s)
-	return format, made == len(steps), err
+	return format, made >= len(steps) || steps[made].format > format, err
 }
 
 // Check returns why this release cannot use the database as it is, or nil. It changes nothing.
