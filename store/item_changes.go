@@ -7,7 +7,7 @@ import (
 	"github.com/licensehook/licensehook/store/model"
 )
 
-// Every change to a work item goes through this file, which keeps its counters and its lane right.
+// These functions change work items, and keep their counters and lanes right. Only leasing and planLanes move an item by themselves.
 
 // addItems counts new items, and returns the statement that stores them. The caller updates their lanes.
 func (t *tx) addItems(items ...*model.Item) db.Statement {

@@ -103,7 +103,8 @@ func (d *DB) open(path string, mode Mode) (err error) {
 		return err
 	}
 	d.birth = mark.BirthOf(d.path)
-	d.writer, err = connectOne(d.dsn("foreign_keys(ON)", "cache_size(-16384)", "temp_store(MEMORY)"))
+	// A larger cache than 8 MiB is no quicker, even with 5 million events stored: the system's cache serves the rest.
+	d.writer, err = connectOne(d.dsn("foreign_keys(ON)", "cache_size(-8192)", "temp_store(MEMORY)"))
 	if err != nil {
 		return err
 	}
