@@ -81,7 +81,8 @@ func parse(args []string) (options, error) {
 	flags.StringVar(&o.out, "out", "", "folder for results.md and results.svg, rewritten after each scenario")
 	flags.StringVar(&o.keep, "keep", "", "folder that keeps the filled databases between runs; empty it when the schema changes")
 	flags.IntVar(&o.rounds, "rounds", 5, "rounds; figures are their medians")
-	flags.Float64Var(&o.seconds, "seconds", 3, "length of a timed round")
+	// A shorter round would mostly time the start, while SQLite's log grows to its size and each sync also has to record that.
+	flags.Float64Var(&o.seconds, "seconds", 8, "length of a timed round")
 	flags.IntVar(&o.senders, "senders", 64, "concurrent senders")
 	flags.IntVar(&o.workers, "workers", 4, "concurrent workers")
 	flags.IntVar(&o.licenses, "licenses", 50_000, "licenses that events are spread over")
