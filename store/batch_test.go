@@ -116,3 +116,31 @@ func TestReportsInOneBatchCountInTheirOrder(t *testing.T) {
 		is(w, "next", labels(w.lease()), "c1 a2 b2")
 	}, noWaits)
 }
+
+func TestAFailedBeginSparesTheRequestsThatCameMeanwhile(t *testing.T) {
+	each(t, func(w *world) {
+		entered, gate := make(chan struct{}), make(chan struct{})
+		var failed atomic.Bool
+		w.db.intercept(func(db.Statement) error {
+			if failed.Swap(true) {
+				return nil
+			}
+			close(entered)
+			<-gate
+			return fmt.Errorf("%w: the connection was dead", model.ErrUnavailable)
+		})
+		var first, second error
+		var waiting atomic.Int64
+		var all sync.WaitGroup
+		all.Go(func() { first = failure(w.Receive(ctx, delivery("evt_1", "ping", ""))) })
+		<-entered
+		all.Go(func() {
+			second = failure(w.Receive(&queued{Context: ctx, waiting: &waiting}, delivery("evt_2", "ping", "")))
+		})
+		eventually(w, "the second to wait", func() bool { return waiting.Load() == 1 })
+		close(gate)
+		all.Wait()
+		failsWith(w, first, "the connection was dead")
+		is(w, "the second", second, nil)
+	})
+}

@@ -70,6 +70,9 @@ type request[T Tx] struct {
 	taken atomic.Bool
 }
 
+// take reports whether the request was still free.
+func (r *request[T]) take() bool { return r.taken.CompareAndSwap(false, true) }
+
 // Do runs fn in the next batch and returns once that is on disk. A caller that
 // gives up never cancels a batch: it is either left out or waits for the end.
 func (w *Writer[T]) Do(ctx context.Context, fn func(T) error) error {
@@ -110,11 +113,11 @@ func (w *Writer[T]) submit(ctx context.Context, r *request[T]) error {
 	case <-r.done:
 		return r.err
 	case <-w.stopped:
-		if r.taken.CompareAndSwap(false, true) {
+		if r.take() {
 			return errClosed
 		}
 	case <-ctx.Done():
-		if r.taken.CompareAndSwap(false, true) || r.impatient {
+		if r.take() || r.impatient {
 			return ctx.Err()
 		}
 	}
@@ -127,40 +130,43 @@ func (w *Writer[T]) writeBatches() {
 	for {
 		select {
 		case first := <-w.requests:
-			// The lock takes a round trip, or another replica's turn. What arrives meanwhile joins the batch.
-			w.answer(func() []*request[T] { return w.gather(first) })
+			if first.take() {
+				w.answer(w.gather([]*request[T]{first}), true)
+			}
 		case <-w.stop:
 			return
 		}
 	}
 }
 
-func (w *Writer[T]) gather(r *request[T]) (batch []*request[T]) {
-	for bytes := 0; ; {
-		if r.taken.CompareAndSwap(false, true) {
-			batch = append(batch, r)
-			bytes += r.bytes
-		}
-		if len(batch) == MaxBatch || bytes >= MaxBatchBytes {
-			return batch
-		}
+// gather adds the requests that are waiting to a batch, as far as it has room.
+func (w *Writer[T]) gather(batch []*request[T]) []*request[T] {
+	bytes := 0
+	for _, r := range batch {
+		bytes += r.bytes
+	}
+	for len(batch) < MaxBatch && bytes < MaxBatchBytes {
 		select {
-		case r = <-w.requests:
+		case r := <-w.requests:
+			if r.take() {
+				batch, bytes = append(batch, r), bytes+r.bytes
+			}
 		default:
 			return batch
 		}
 	}
+	return batch
 }
 
-// answer commits the batch that take returns once the lock is held, and tells its callers. If one
-// request spoils the transaction, the halves are run apart until that request fails alone.
-func (w *Writer[T]) answer(take func() []*request[T]) {
-	batch, err := w.commit(take)
+// answer commits a batch and tells its callers. If one request spoils the
+// transaction, the halves are run apart until that request fails alone.
+func (w *Writer[T]) answer(batch []*request[T], mayGrow bool) {
+	batch, err := w.commit(batch, mayGrow)
 	if errors.Is(err, model.ErrUnavailable) {
 		w.failed(err)
 	} else if err != nil && len(batch) > 1 {
-		w.answer(func() []*request[T] { return batch[:len(batch)/2] })
-		w.answer(func() []*request[T] { return batch[len(batch)/2:] })
+		w.answer(batch[:len(batch)/2], false)
+		w.answer(batch[len(batch)/2:], false)
 		return
 	}
 	for _, r := range batch {
@@ -171,13 +177,17 @@ func (w *Writer[T]) answer(take func() []*request[T]) {
 	}
 }
 
-func (w *Writer[T]) commit(take func() []*request[T]) ([]*request[T], error) {
+// commit also returns the batch, with the requests that have joined it.
+func (w *Writer[T]) commit(batch []*request[T], mayGrow bool) ([]*request[T], error) {
 	ctx, cancel := context.WithTimeout(context.Background(), BatchTimeout)
 	defer cancel()
 	t, err := w.begin(ctx)
-	batch := take()
 	if err != nil {
 		return batch, err
+	}
+	if mayGrow {
+		// The lock has taken a round trip, or another replica's turn.
+		batch = w.gather(batch)
 	}
 	if err := runBatch(t, batch); err != nil {
 		t.Rollback()

@@ -81,7 +81,7 @@ func Version(ctx context.Context, engine db.Engine) (format int64, complete bool
 		return format, true, err
 	}
 	made, err := db.Column[int]("SELECT COALESCE(max(version_id), 0) FROM " + goose.DefaultTablename).First(s)
-	return format, made >= len(steps) || steps[made].format > format, err
+	return format, made == len(steps) || made < len(steps) && steps[made].format > format, err
 }
 
 // Check returns why this release cannot use the database as it is, or nil. It changes nothing.
