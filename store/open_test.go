@@ -155,3 +155,17 @@ func TestARenamedSourceKeepsEveryRecord(t *testing.T) {
 		}
 	})
 }
+
+func TestAQueryThatFailsBeforeItsFirstRowIsAnError(t *testing.T) {
+	on(t, onPostgres, func(t *testing.T) {
+		w := newWorld(t, onPostgres)
+		type row struct {
+			N int64 `db:"n"`
+		}
+		var rows []*row
+		failsWith(t, w.db.Read(ctx, db.Select[row]("SELECT 1 / 0 AS n").Into(&rows)), "division by zero")
+		err := w.db.Read(ctx, db.Select[row]("SELECT count(*) AS n FROM pg_terminate_backend(pg_backend_pid())").Into(&rows))
+		is(t, "a connection that ends is an outage", errors.Is(err, model.ErrUnavailable), true)
+		w.send("evt_1", "ping", "")
+	})
+}

@@ -30,7 +30,13 @@ func send(ctx context.Context, to batchSender, statements []db.Statement) error 
 			text = fmt.Sprintf("%s = ANY($%d)", text, len(args))
 		}
 		if queued := batch.Queue(text, args...); s.Scan != nil {
-			queued.Query(func(result pgx.Rows) error { return s.Scan(rows{result}) })
+			queued.Query(func(result pgx.Rows) error {
+				// pgx panics when it is asked for the columns of a query that has already failed.
+				if err := result.Err(); err != nil {
+					return err
+				}
+				return s.Scan(rows{result})
+			})
 		}
 	}
 	return classify(to.SendBatch(ctx, &batch).Close())
