@@ -34,14 +34,16 @@ type itemChanges struct {
 }
 
 func (t *tx) transition(changes *itemChanges, item *model.Item, change func(*model.Item) *model.Attempt) {
-	was := item.State
-	changes.items = append(changes.items, item)
+	was := item.ItemProgress
 	if attempt := change(item); attempt != nil {
 		attempt.ID = t.newID()
 		changes.attempts = append(changes.attempts, attempt)
 	}
-	if item.State != was {
-		t.noteMove(item.Source, item.Queue, was, item.State)
+	if item.ItemProgress != was {
+		changes.items = append(changes.items, item)
+	}
+	if item.State != was.State {
+		t.noteMove(item.Source, item.Queue, was.State, item.State)
 		changes.moved = append(changes.moved, item)
 	}
 }

@@ -91,10 +91,7 @@ func (b *bench) customersAt(size int, config string, t *table) (backfill time.Du
 		customer, err := p.Customers.GetCustomer(b.ctx, &pb.GetCustomerRequest{CustomerId: id})
 		return inOrder(func() error { return err }, func() error { return expect("licenses", len(customer.Licenses), 1) })
 	}
-	byREST := func(id string) error {
-		_, err := p.get(b.ctx, "/v1/customers/"+id)
-		return err
-	}
+	byREST := func(id string) error { return b.call(p, overREST, b.getCustomer(p, id)) }
 	measure := func(name string, limit time.Duration, call func(string) error) error {
 		var took latencies
 		for range 10 * b.samples {

@@ -33,15 +33,7 @@ func Save(items ...*model.Item) db.Statement {
 
 // SetState moves items between waiting and ready, which changes nothing else about them.
 func SetState(ids []int64, state model.ItemState) db.Statement {
-	type move struct {
-		ID    int64           `db:"id"`
-		State model.ItemState `db:"state"`
-	}
-	moves := make([]*move, len(ids))
-	for i, id := range ids {
-		moves[i] = &move{id, state}
-	}
-	return db.Update("work_items", "id", db.Columns{"state"}, moves...)
+	return db.Exec("UPDATE work_items SET state = $1 WHERE id", state).In(ids)
 }
 
 // SetDueAt moves the end of items' leases or waits.
